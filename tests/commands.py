@@ -10,19 +10,14 @@ from pathlib import Path
 BRAIN = Path(sys.executable).with_name("brain")
 
 
-class Shell:
-    """With no `key`, it finds the server and its owner key through the home."""
+class Commands:
+    def __init__(self, folder, env, *first):
+        self.folder, self.env, self._first = folder, env, first
 
-    def __init__(self, project, folder, key=None):
-        self.project, self.folder = project, folder
-        self.env = project.server.env | {"XDG_STATE_HOME": str(folder / "state")}
-        if key:
-            self.env |= {"BRAIN_URL": project.server.url, "BRAIN_KEY": key, "BRAIN_HOME": str(folder / "no-home")}
-
-    def run(self, *words, input=b"", terminal=False):
+    def run(self, *words, input=b"", terminal=False, **env):
         """At a `terminal`, `input` is what the person types."""
-        command = [BRAIN, "--project", self.project.id, *map(str, words)]
-        options = {"env": self.env, "cwd": self.folder, "stdout": subprocess.PIPE, "timeout": 120}
+        command, input = [BRAIN, *self._first, *map(str, words)], input.encode() if isinstance(input, str) else input
+        options = {"env": self.env | env, "cwd": self.folder, "stdout": subprocess.PIPE, "timeout": 150}
         if not terminal:
             done = subprocess.run(command, input=input, stderr=subprocess.PIPE, **options)
             return subprocess.CompletedProcess(command, done.returncode, done.stdout.decode(), done.stderr.decode())
@@ -48,3 +43,15 @@ class Shell:
         done = self.run(*words, **options)
         assert done.returncode and done.stderr.count("\n") == 1 and not done.stdout, done
         return done.stderr
+
+
+class Shell(Commands):
+    """In one project. With no `key`, it finds the server and its owner key through the home."""
+
+    def __init__(self, project, folder, key=None):
+        super().__init__(
+            folder, project.server.env | {"XDG_STATE_HOME": str(folder / "state")}, "--project", project.id
+        )
+        self.project = project
+        if key:
+            self.env |= {"BRAIN_URL": project.server.url, "BRAIN_KEY": key, "BRAIN_HOME": str(folder / "no-home")}

@@ -13,7 +13,6 @@ from tests.servers import Server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-LEFT_OUT = pytest.StashKey[int]()
 UNLIMITED = {"RATE_LIMIT_READS_PER_MINUTE": 1_000_000, "RATE_LIMIT_WRITES_PER_MINUTE": 1_000_000}
 
 
@@ -35,13 +34,12 @@ def pytest_collection_modifyitems(config, items):
     if not CHROMIUM:
         needing = [item for item in items if "chromium" in item.fixturenames]
         config.hook.pytest_deselected(items=needing)
-        config.stash[LEFT_OUT] = len(needing)
         items[:] = [item for item in items if item not in needing]
 
 
-def pytest_terminal_summary(terminalreporter, config):
-    if left_out := config.stash.get(LEFT_OUT, 0):
-        terminalreporter.write_line(f"Left out {left_out} browser tests: there is no chromium on PATH.", yellow=True)
+def pytest_terminal_summary(terminalreporter):
+    if not CHROMIUM:
+        terminalreporter.write_line("The browser tests are left out: there is no chromium on PATH.", yellow=True)
 
 
 def pytest_unconfigure():

@@ -7,7 +7,7 @@ import sys
 from contextlib import contextmanager, suppress
 
 from cli.serve.install import Program, installed
-from tests.commands import BRAIN
+from tests.commands import Commands
 
 
 def real(name):
@@ -29,14 +29,15 @@ def process(log, *command, grace=60, **options):
             started.kill()
 
 
-class Machine:
+class Machine(Commands):
     """A user's shell. Its PATH holds the stand-ins and the few real programs that are asked for, and nothing else."""
 
     def __init__(self, folder, env):
-        self.folder, self._bin, self._calls = folder, folder / "bin", folder / "calls"
+        self._bin, self._calls = folder / "bin", folder / "calls"
         self._bin.mkdir()
         self._calls.touch()
-        self.env = env | {"PATH": str(self._bin), "HOME": str(folder), "XDG_CONFIG_HOME": str(folder / "config")}
+        own = {"PATH": str(self._bin), "HOME": str(folder), "XDG_CONFIG_HOME": str(folder / "config")}
+        super().__init__(folder, env | own)
 
     def allow(self, *paths):
         for path in paths:
@@ -55,20 +56,3 @@ class Machine:
         lines = self._calls.read_text().splitlines()
         self._calls.write_text("")
         return [" ".join(json.loads(line)) for line in lines]
-
-    def run(self, *words, input="", brain=BRAIN, **env):
-        options = {"cwd": self.folder, "capture_output": True, "text": True, "timeout": 150}
-        return subprocess.run([brain, *words], input=input, env=self.env | env, **options)
-
-    def text(self, *words, **options):
-        done = self.run(*words, **options)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    def json(self, *words, **options):
-        return json.loads(self.text(*words, "--json", **options))
-
-    def fails(self, *words, **options):
-        done = self.run(*words, **options)
-        assert done.returncode and done.stderr.count("\n") == 1, done
-        return done.stderr
