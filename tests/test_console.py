@@ -1,5 +1,7 @@
 """What the console makes of a line, and what it offers to finish one."""
 
+from pathlib import Path
+
 import pytest
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
@@ -23,6 +25,10 @@ def test_every_command_is_a_slash_command_and_every_short_form_leads_to_one():
         ("/follow", ["log", "tail", "--follow"]),
         ("/key Ana's Helper --role sales", ["key", "quick", "Ana's Helper", "--role", "sales"]),
         ("/key revok abc", ["key", "revok", "abc"]),
+        ("/key delete abc", ["key", "delete", "abc"]),
+        ("/key List", ["key", "List"]),
+        ("~/.ssh/config", ["search", "--", "~/.ssh/config"]),
+        ("/import ~/notes", ["import", str(Path.home() / "notes")]),
         ("/show 'Company/My plan.md'", ["show", "Company/My plan.md"]),
         ("brain key list", ["key", "list"]),
         ("--yes; rm -rf $HOME", ["search", "--", "--yes; rm -rf $HOME"]),

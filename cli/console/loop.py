@@ -56,10 +56,9 @@ class Console:
     def brain(self, *words: str) -> bool:
         """In a process of its own, which Ctrl-C ends, and which has the code that is installed now."""
         project = ["--project", self.project] if self.project else []
-        home = [os.path.expanduser(word) if word.startswith("~/") else word for word in words]
         before = signal.signal(signal.SIGINT, lambda *_: os.write(1, b"\n"))
         try:
-            return not subprocess.run([sys.executable, "-P", "-m", "cli", *project, *home]).returncode
+            return not subprocess.run([sys.executable, "-P", "-m", "cli", *project, *words]).returncode
         finally:
             signal.signal(signal.SIGINT, before)
 

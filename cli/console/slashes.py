@@ -1,5 +1,6 @@
 """From a typed line to the words of a command."""
 
+import os
 import shlex
 from difflib import get_close_matches
 
@@ -28,6 +29,7 @@ SHORT = {
 }
 _BARE = ("list", "status", "show", "tail")
 """What a group does with no second word."""
+_VERBS = {"list", "ls", "show", "add", "new", "create", "revoke", "reissue", "rotate", "delete", "del", "remove", "rm"}
 
 
 def within(group: str) -> dict[str, Command]:
@@ -55,6 +57,11 @@ def lengthened(words: list[str]) -> list[str]:
     return [*([first] if known else SHORT.get(first, [first])), *words[1:]]
 
 
+def _is_verb(word: str) -> bool:
+    """`/key delete ID` is an attempt to revoke, and must not make an agent of that name."""
+    return word.lower() in _VERBS or bool(get_close_matches(word, within("key"), cutoff=0.8))
+
+
 def words_of(line: str) -> list[str]:
     """A line with no slash is a search. It never reaches a shell."""
     if not line.startswith(("/", "brain ")):
@@ -65,7 +72,7 @@ def words_of(line: str) -> list[str]:
     except ValueError:
         # An apostrophe in a question is no quote.
         words = typed.split()
-    first, *rest = lengthened(words)
+    first, *rest = lengthened([os.path.expanduser(word) if word.startswith("~/") else word for word in words])
     if first not in firsts():
         near = get_close_matches(first, firsts(), 1)
         raise Failure(f"There is no /{first}. {f'Is it /{near[0]}?' if near else '/help lists the commands.'}")
@@ -74,7 +81,7 @@ def words_of(line: str) -> list[str]:
         return [first, bare, *["--no-follow"] * (bare == "tail" and not rest), *rest]
     if first in GROUPS and rest == ["help"]:
         return [first, "--help"]
-    if first == "key" and not rest[0].startswith("-") and not get_close_matches(rest[0], within("key"), cutoff=0.8):
+    if first == "key" and not rest[0].startswith("-") and not _is_verb(rest[0]):
         # A name needs no quotes.
         end = next((n for n, word in enumerate(rest) if word.startswith("-")), len(rest))
         return ["key", "quick", " ".join(rest[:end]), *rest[end:]]
