@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, FilePath, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from brain.home import Home, cache_dir
+from brain.home import cache_dir
 from brain.rules.embedding import DEFAULT_MODEL, Choice
 from brain.rules.jobs import Cluster
 
@@ -42,21 +42,53 @@ def _networks(text: str) -> str:
         raise ValueError("it should look like 203.0.113.7, 10.0.0.0/8") from None
 
 
-def _address(text: str) -> str:
-    if not re.fullmatch(r'(https?://[^\s/?#@"]+(/[^\s?#"]*)?)?', text := text.strip()):
-        raise ValueError("it should look like https://brain.example.com")
-    return text
+def _like(pattern: str, advice: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if (text := text.strip()) and not re.fullmatch(pattern, text):
+            raise ValueError(f"it should {advice}")
+        return text
+
+    return AfterValidator(check)
 
 
-Address = Annotated[str, AfterValidator(_address)]
+def local_url(host: str, port: int) -> str:
+    """Where this machine reaches a server that listens on `host`."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+_SERVER = r"(\[[^\]]*\]|[^@/:?,\[]*)(:\d*)?"
+# PostgreSQL's client takes the rest of such a password for a host or a port, and quotes it in its errors.
+DatabaseUrl = Annotated[
+    str,
+    _like(
+        rf"(?!.*(\s|%(?![\da-fA-F]{{2}})))postgres(ql)?(\+\w+)?://([^@/]*@)?{_SERVER}(,{_SERVER})*(/[^@?]*)?(\?.*)?",
+        "look like postgresql://user:password@host/database. In a password, write @ / % as %40 %2F %25",
+    ),
+    AfterValidator(lambda url: re.sub(r"^(\w+)\+\w+://", r"\1://", url)),
+]
+Address = Annotated[
+    str,
+    _like(r'https?://[^\s/?#@"]+(/[^\s?#"]*)?', "look like https://brain.example.com"),
+    AfterValidator(lambda url: re.sub(r"(?<!/)(/mcp)?/*$", "", url)),
+]
+Host = Annotated[str, _like(r"[\w.-]+|[\da-fA-F]*:[\da-fA-F]*:[\w:.%]*", "look like 0.0.0.0, with no port")]
+HostAndPort = Annotated[str, _like(r"[^/\s]+:\d{1,5}", "look like host:7233")]
+Key = Annotated[str, _like(r"[!-~]{24,}", "be 24 or more random characters, in ASCII and with no space")]
+SealingKey = Annotated[str, _like(r".{32,}", "be 32 or more random characters")]
+PingUrl = Annotated[str, _like(r"https?://\S+", "start with https:// or http://")]
+LogLevel = Annotated[str, _like(r"(?i)debug|info|warning|error", "be debug, info, warning or error")]
 PanelPath = Annotated[str, AfterValidator(_panel_path)]
 Networks = Annotated[str, AfterValidator(_networks)]
+# Ten years. Much more overflows a timer or a date, and only when it is first used.
+Hours = Annotated[float, Field(gt=0, le=87_600)]
+Seconds = Annotated[float, Field(gt=0, le=315_360_000)]
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(extra="ignore", env_ignore_empty=True, env_file_encoding="utf-8-sig")
 
-    brain_host: str = Field("127.0.0.1", description="The address to listen on.")
+    brain_host: Host = Field("127.0.0.1", description="The address to listen on.")
     brain_port: int | None = Field(
         None, ge=1, le=65535, description="The port. Unset: 8000, or a free one if that is taken; the home keeps it."
     )
@@ -64,30 +96,31 @@ class Settings(BaseSettings):
     cloudflare_tunnel: Literal["", "named", "temporary"] = Field(
         "", description="The tunnel that `brain serve` keeps open: `named` or `temporary`. `brain domain` sets it."
     )
-    admin_master_key: str = Field("", repr=False, description="The owner key. Unset: `owner.key` in the home.")
-    sealing_key: str = Field(
+    admin_master_key: Key = Field(
+        "", repr=False, description="The owner key, of 24 or more random characters. Unset: `owner.key` in the home."
+    )
+    sealing_key: SealingKey = Field(
         "",
         repr=False,
-        pattern=r"^(.{32,})?$",
         description="32 or more random characters that encrypt stored credentials. Unset: `sealing.key` in the home.",
     )
-    database_url: str = Field("", repr=False, description="A PostgreSQL of your own. Unset: an embedded one.")
-    temporal_address: str = Field("", description="A Temporal of your own, as `host:port`. Unset: an embedded one.")
+    database_url: DatabaseUrl = Field("", repr=False, description="A PostgreSQL of your own. Unset: an embedded one.")
+    temporal_address: HostAndPort = Field(
+        "", description="A Temporal of your own, as `host:port`. Unset: an embedded one."
+    )
     temporal_namespace: str = Field("default", description="The Temporal namespace.")
-    temporal_ui: str = Field("", description="The address of your own Temporal's UI, for links.")
+    temporal_ui: Address = Field("", description="The address of your own Temporal's UI, for links.")
     temporal_api_key: str = Field("", repr=False, description="An API key, as for Temporal Cloud. It turns TLS on.")
     temporal_tls: bool = Field(False, description="Whether to reach Temporal by TLS with no key or certificate set.")
     temporal_tls_ca: FilePath | None = Field(None, description="Who signed its certificate, if no public authority.")
     temporal_tls_cert: FilePath | None = Field(None, description="A client certificate, for mutual TLS.")
     temporal_tls_key: FilePath | None = Field(None, description="That certificate's private key.")
 
-    metrics_key: str = Field(
-        "", repr=False, pattern=r"^(\S{24,})?$", description="24 or more random characters that open `/metrics` alone."
-    )
+    metrics_key: Key = Field("", repr=False, description="24 or more random characters that open `/metrics` alone.")
     worker_pulse_file: Path | None = Field(None, description="A file that a worker touches while it is healthy.")
     log_format: Literal["text", "json"] = Field("text", description="`text`, or `json` for one object a line.")
     log_calls: Literal["off", "writes", "all"] = Field("off", description="Which calls are logged: `writes` or `all`.")
-    log_level: str = Field("info", pattern="(?i)^(debug|info|warning|error)$", description="How much is logged.")
+    log_level: LogLevel = Field("info", description="How much is logged.")
 
     admin_path: PanelPath = Field("/admin", description="Where the panel is served.")
     admin_allowed_ips: Networks = Field("", description="Addresses and networks that reach the panel. Unset: any.")
@@ -96,30 +129,28 @@ class Settings(BaseSettings):
     trusted_proxies: Networks = Field("", description="Addresses and networks whose `X-Forwarded-*` is believed.")
 
     backup_dir: Path | None = Field(None, description="A folder for scheduled backups. Unset: none are made.")
-    backup_every_hours: PositiveFloat = Field(24, description="The time between scheduled backups.")
+    backup_every_hours: Hours = Field(24, description="The time between scheduled backups.")
     backup_keep: PositiveInt = Field(14, description="How many scheduled backups are kept.")
     backup_keys: bool = Field(True, description="Whether a backup holds the owner key, the sealing key and `.env`.")
-    doctor_every_hours: PositiveFloat = Field(24, description="The time between scheduled runs of the doctor.")
-    doctor_ping_url: str = Field(
-        "", repr=False, pattern=r"^(https?://\S+)?$", description="Fetched after each such run that finds no error."
-    )
+    doctor_every_hours: Hours = Field(24, description="The time between scheduled runs of the doctor.")
+    doctor_ping_url: PingUrl = Field("", repr=False, description="Fetched after each such run that finds no error.")
 
     rate_limit_reads_per_minute: PositiveInt = Field(600, description="Per key and API process.")
     rate_limit_writes_per_minute: PositiveInt = Field(120, description="Per key and API process.")
-    write_timeout_seconds: PositiveFloat = Field(10, description="How long a write waits before `UNCONFIRMED`.")
-    reconcile_seconds: PositiveInt = Field(30, description="How often unfinished work is looked for.")
-    heartbeat_seconds: PositiveFloat = Field(20, description="The idle time before `/events` sends a ping.")
+    write_timeout_seconds: Seconds = Field(10, description="How long a write waits before `UNCONFIRMED`.")
+    reconcile_seconds: PositiveInt = Field(30, le=86_400, description="How often unfinished work is looked for.")
+    heartbeat_seconds: Seconds = Field(20, description="The idle time before `/events` sends a ping.")
     inbox_inline_limit: int = Field(3, ge=0, description="The most log entries that a `sync` banner carries.")
 
     receipt_retention_days: float = Field(
         90, ge=0, le=36_500, description="How long receipts and feedback are kept. 0: none are, and none are recalled."
     )
 
-    proposal_reminder_seconds: PositiveFloat = Field(86_400, description="The time between reminders to approvers.")
-    proposal_expiry_seconds: PositiveFloat = Field(1_209_600, description="How long a proposal waits: 14 days.")
-    approval_code_seconds: PositiveFloat = Field(600, description="How long a code for the Temporal UI lasts.")
+    proposal_reminder_seconds: Seconds = Field(86_400, description="The time between reminders to approvers.")
+    proposal_expiry_seconds: Seconds = Field(1_209_600, description="How long a proposal waits: 14 days.")
+    approval_code_seconds: Seconds = Field(600, description="How long a code for the Temporal UI lasts.")
 
-    remote_poll_seconds: PositiveFloat = Field(60, description="How often a backup remote is asked for new commits.")
+    remote_poll_seconds: Seconds = Field(60, description="How often a backup remote is asked for new commits.")
     github_api_url: str = Field("https://api.github.com", description="GitHub's API, or an Enterprise Server's.")
 
     llm_provider: str = Field("", description="The provider for projects that have not chosen one with `brain llm`.")
@@ -136,7 +167,7 @@ class Settings(BaseSettings):
     embedding_url: str = Field("", description="An OpenAI-compatible endpoint, such as `https://api.openai.com/v1`.")
     embedding_api_key: str = Field("", repr=False, description="The endpoint's key.")
     embedding_url_is_local: bool = Field(False, description="The endpoint is yours, and may see confidential text.")
-    extraction_seconds: PositiveFloat = Field(120, description="The longest that reading one document may take.")
+    extraction_seconds: Seconds = Field(120, description="The longest that reading one document may take.")
     extraction_memory_mib: PositiveInt = Field(2048, description="The most memory that reading one document may take.")
 
     @property
@@ -146,9 +177,8 @@ class Settings(BaseSettings):
 
     def panel_url(self, project: str, page: str) -> str:
         """For a link that is sent with no request to take the address from."""
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.brain_host, self.brain_host)
-        listened_on = f"http://{f'[{host}]' if ':' in host else host}:{self.brain_port or 8000}"
-        return f"{self.public_url.rstrip('/') or listened_on}{self.admin_path}/p/{project}{page}"
+        base = self.public_url or local_url(self.brain_host, self.brain_port or 8000)
+        return f"{base}{self.admin_path}/p/{project}{page}"
 
     @property
     def temporal(self) -> Cluster:
@@ -156,7 +186,3 @@ class Settings(BaseSettings):
         ca, cert, key = (file.read_bytes() if file else None for file in files)
         tls = self.temporal_tls or any([self.temporal_api_key, *files])
         return Cluster(self.temporal_address, self.temporal_namespace, tls, self.temporal_api_key, ca, cert, key)
-
-    @classmethod
-    def load(cls) -> "Settings":
-        return cls(_env_file=Home.find().env_file)

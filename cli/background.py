@@ -13,7 +13,7 @@ from cli import programs
 from cli.command import Failure
 from cli.serve.state import write_private
 
-COMMAND = [sys.executable, "-P", "-m", "cli.serve"]
+COMMAND = [sys.executable, "-P", "-m", "cli", "serve"]
 # The rest of a server's settings are in its home. These decide what it can download, run and trust.
 _INHERITED = ("PATH", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE")
 

@@ -16,10 +16,11 @@ from brain.home import Home
 from brain.settings import Settings
 from cli.command import Failure
 from cli.serve.child import alive
+from cli.serve.children import Children
 from cli.serve.configuration import checked_settings
 from cli.serve.console import CannotStart
 from cli.serve.launch import RESTART_SIGNAL
-from cli.serve.state import read_json, running, write_private
+from cli.serve.state import hold, read_json, running, write_private
 
 T = TypeVar("T")
 
@@ -119,10 +120,19 @@ def restart(home: Home) -> dict[str, Any]:
 
 
 def stop(home: Home) -> None:
+    require_here()
+    if "pid" in read_json(home.server_file) and not running(home):
+        # It was killed, and its children may be serving on. To be stopped, they need none of its settings.
+        try:
+            with hold(home) as mark:
+                return Children(home, mark, Settings.model_construct()).clear()
+        except CannotStart as error:
+            raise Failure(str(error)) from None
     process, _ = _process(home)
     os.kill(process.pid, signal.SIGTERM)
     if not waited(lambda: not alive(process), 90):
         raise Failure(f"The server (pid {process.pid}) is still stopping.")
+    return None
 
 
 def refuses(home: Home, key: str) -> bool:

@@ -77,7 +77,7 @@ def main() -> int:
         status = run(sys.argv[1:])
         sys.stdout.flush()
         return status
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, EOFError):
         return 130
     except BrokenPipeError:
         # As with `| head`. Python would otherwise complain again as it exits.

@@ -4,13 +4,15 @@ import asyncio
 import gc
 import logging
 import os
-import re
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import psycopg
 import uvloop
+from alembic.util import CommandError
+from sqlalchemy.exc import DBAPIError
 
 from activities.runtime import Runtime
 from adapters import temporal
@@ -19,6 +21,8 @@ from brain.settings import Settings
 from brain.store import migrations, vaults
 from brain.store.database import Database, wait_for
 from cli import logs
+from cli.serve.configuration import checked_settings
+from cli.serve.console import CannotStart
 from cli.serve.state import OWNER_KEY_SECONDS, stored_key, stored_owner_key
 from worker import pulse, queues, schedules, waking
 
@@ -76,16 +80,30 @@ async def _run(role: str, settings: Settings, database: Database) -> None:
     os._exit(0)
 
 
+def _prepare(url: str) -> None:
+    try:
+        wait_for(url)
+        return migrations.migrate(url)
+    except CommandError:
+        why = "Its tables are those of a newer release, or of another application. Update, or check DATABASE_URL."
+    except (psycopg.Error, DBAPIError) as error:
+        # The lines after the first can quote a row.
+        why = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
+    logging.getLogger("brain").error("Cannot use the database. %s", why)
+    sys.exit(1)
+
+
 def main(role: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))
-    settings = Settings.load()
+    try:
+        settings = checked_settings(Home.find())
+    except CannotStart as error:
+        sys.exit(str(error))
     settings.sealing_key = settings.sealing_key or stored_key(Home.find().sealing_key_file)
     logs.configure(role, settings)
-    url = re.sub(r"^(\w+)\+\w+://", r"\1://", settings.database_url)
-    wait_for(url)
-    migrations.migrate(url)
-    uvloop.run(_run(role, settings, Database(url, _CONNECTIONS)))
+    _prepare(settings.database_url)
+    uvloop.run(_run(role, settings, Database(settings.database_url, _CONNECTIONS)))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Result = dict[str, Any]
 
 _ATTEMPTS = 3
+_URL_ADVICE = "BRAIN_URL should look like https://brain.example.com."
 _LISTS = ("candidates", "available")
 
 
@@ -48,7 +49,7 @@ class Session:
     def url(self) -> str:
         if url := os.environ.get("BRAIN_URL", "").strip():
             if not url.startswith(("http://", "https://")):
-                raise Failure("BRAIN_URL should look like https://brain.example.com.")
+                raise Failure(_URL_ADVICE)
             return url.rstrip("/").removesuffix("/mcp")
         try:
             return str(json.loads(self.home.server_file.read_bytes())["url"])
@@ -77,13 +78,19 @@ class Session:
         for name, value in [*os.environ.items(), *given.items()]:
             if name.upper() == "ADMIN_MASTER_KEY" and value:
                 return value
-        return self.home.owner_key_file.read_text().strip()
+        try:
+            return self.home.owner_key_file.read_text().strip()
+        except FileNotFoundError:
+            raise Failure(f"There is no owner key in {self.home.path}. Set BRAIN_KEY, or BRAIN_HOME.") from None
 
     @cached_property
     def http(self) -> "httpx2.Client":
         import httpx2
 
-        url = httpx2.URL(self.url)
+        try:
+            url = httpx2.URL(self.url)
+        except httpx2.InvalidURL:
+            raise Failure(_URL_ADVICE) from None
         if not (self.key.isascii() and self.key.isprintable()):
             raise Failure("BRAIN_KEY holds a character that no key has. Copy it again.")
         return httpx2.Client(

@@ -98,7 +98,7 @@ class Server:
                 ports.write_text(json.dumps({"the Temporal UI": free_port()}))
         with self._log_file.open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "cli.serve", *arguments],
+                [sys.executable, "-m", "cli", "serve", *arguments],
                 cwd=ROOT,
                 env=self.env,
                 stdin=subprocess.DEVNULL,

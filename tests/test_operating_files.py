@@ -4,6 +4,7 @@ import json
 import os
 import plistlib
 import re
+import shlex
 import subprocess
 import sys
 from importlib.metadata import PathDistribution
@@ -11,8 +12,10 @@ from importlib.metadata import PathDistribution
 import pytest
 import yaml
 from dotenv import dotenv_values
+from pydantic import ValidationError
 
 from brain.home import Home
+from brain.settings import Settings
 from cli import background, updating
 from cli.command import Failure
 from tests.clients import Caller
@@ -52,7 +55,7 @@ def test_caddy_accepts_the_printed_steps(brain):
 def test_a_chat_user_gets_an_agent_that_answers_only_them_and_remembers_only_here(brain, project):
     assert "not an @name" in brain.fails("onboard", "ana", "--telegram", "@ana")
     made = brain.json("onboard", "Ana", "--telegram", "4242", "--team", "core", "--out", "ana's $files")
-    folder = brain.folder / "ana's $files"
+    folder = brain.folder / "ana's $files" / "data"
     env, config = dotenv_values(folder / ".env"), yaml.safe_load((folder / "config.yaml").read_text())
     assert env["TELEGRAM_ALLOWED_USERS"] == "4242" and not any(config["memory"].values())
     [server] = config["mcp_servers"].values()
@@ -62,10 +65,11 @@ def test_a_chat_user_gets_an_agent_that_answers_only_them_and_remembers_only_her
     tools = {each["name"] for each in agent.rpc("tools/list").json()["result"]["tools"]}
     assert set(re.findall(r"`(\w+)`", (folder / "SOUL.md").read_text())) <= tools
     assert made["person_key"] not in str(made["files"]) and (folder / ".env").stat().st_mode & 0o077 == 0
-    command = [real("docker-compose"), "--file", folder / "compose.yml", "config", "--format", "json"]
+    command = [real("docker-compose"), "--file", folder.parent / "compose.yml", "config", "--format", "json"]
     [volume] = json.loads(subprocess.check_output(command))["services"]["ana-hermes"]["volumes"]
-    assert volume["source"].replace("$$", "$") == str(folder)
-    assert "signs in" not in brain.text("onboard", "ana")
+    assert volume["source"].replace("$$", "$") == str(folder) and not (folder / "compose.yml").exists()
+    again = brain.text("onboard", "ana", "--out", "ana's $copy")
+    assert "signs in" not in again and "ana's $copy/compose.yml" in shlex.split(again.partition("start it:")[2])
 
 
 def installed_from(folder, record):
@@ -105,3 +109,35 @@ def test_mistakes_in_the_settings_file_are_mended_one_at_a_time(server, tmp_path
     assert machine.json("status")["writable"]
     machine.text("unset", "LOG_LEVEL")
     assert "PUBLIC_URL" in (told := machine.fails("env")) and "should look like" in told
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("admin_master_key", "changeme"),
+        ("brain_host", "0.0.0.0:8000"),
+        ("temporal_ui", "cloud.temporal.io"),
+        ("doctor_every_hours", "inf"),
+        ("proposal_expiry_seconds", "1e12"),
+        *(("database_url", f"postgresql://brain:{each}@db/brain") for each in ("p@ss", "100%", "a/b", "12/b", "a b")),
+    ],
+)
+def test_a_setting_that_would_fail_later_is_refused_at_once(name, value):
+    with pytest.raises(ValidationError, match=name):
+        Settings(**{name: value})
+
+
+def test_settings_are_taken_as_people_write_them():
+    for url in "postgres://a:p%40s#s?@[::1]:5432,db/brain?sslmode=require", "postgresql:///brain?host=/run/db":
+        assert Settings(database_url=url).database_url == url
+    assert Settings(database_url="postgresql+asyncpg://db/brain").database_url == "postgresql://db/brain"
+    for url in "https://mcp", "https://brain.example.com":
+        assert {Settings(public_url=url + end).public_url for end in ("", "/", "/mcp", "/mcp/")} == {url}
+
+
+def test_a_slip_is_told_in_plain_words(tmp_path):
+    machine = Machine(tmp_path, {"BRAIN_HOME": str(tmp_path)})
+    (tmp_path / ".env").write_text("BACKUP_DRI=/srv/backups\nbackup_keep=3\n")
+    assert machine.run("env").stderr.split()[0] == "BACKUP_DRI"
+    assert "METRICS_KEY: it should be 24 or more" in machine.fails("set", "METRICS_KEY", input="short")
+    assert "should look like" in machine.fails("status", BRAIN_URL="http://127.0.0.1:port", BRAIN_KEY="key")

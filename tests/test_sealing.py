@@ -6,9 +6,9 @@ from brain.store.sealing import seal, unseal
 
 
 def test_a_sealed_credential_outlasts_a_new_owner_key():
-    sealed = seal(Settings(sealing_key="a" * 32, admin_master_key="first"), "hunter2-ünï")
+    sealed = seal(Settings(sealing_key="a" * 32, admin_master_key="first" * 5), "hunter2-ünï")
     assert "hunter2" not in sealed
-    assert unseal(Settings(sealing_key="a" * 32, admin_master_key="second"), sealed) == "hunter2-ünï"
+    assert unseal(Settings(sealing_key="a" * 32, admin_master_key="second" * 5), sealed) == "hunter2-ünï"
 
 
 def test_another_sealing_key_is_named_as_the_cause():

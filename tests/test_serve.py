@@ -21,6 +21,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from brain.home import Home
+from tests.commands import Commands
 from tests.servers import ROOT, Server, eventually, free_port, running
 
 CHILDREN = ["postgres", "temporal", "api", "worker"]
@@ -151,6 +152,13 @@ def test_a_start_after_the_parent_alone_was_killed_replaces_its_children(shared)
     assert kept_its_data(shared)
 
 
+def test_brain_stop_reaches_the_children_of_a_parent_that_was_killed(shared):
+    shared.stop(signal.SIGKILL)
+    stopped, left = Commands(ROOT, shared.env).run("stop"), shared.processes()
+    shared.start()
+    assert stopped.stdout == "Stopped.\n" and not left
+
+
 def test_a_start_after_everything_was_killed_spares_strangers_that_got_the_old_pids(shared):
     shared.kill()
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=shared.home) as stranger:
@@ -189,12 +197,19 @@ def test_with_servers_of_your_own_nothing_is_embedded_or_downloaded(shared, tmp_
     assert shared.healthy()
 
 
+def test_a_database_with_tables_of_a_newer_release_is_refused_without_a_traceback(shared):
+    sql(shared, "CREATE SCHEMA newer; CREATE TABLE newer.alembic_version AS SELECT 'future' AS version_num")
+    url = f"{shared.database_url}&options=-csearch_path%3Dnewer"
+    assert "a newer release" in "".join(refusal(DATABASE_URL=url, TEMPORAL_ADDRESS=shared.temporal_address))
+
+
 def test_a_lone_worker_joins_the_homes_running_servers(shared):
     command = [sys.executable, "-c", "import sys, cli.serve; sys.exit(cli.serve.become('worker'))"]
     port = int(shared.temporal_address.rpartition(":")[2])
     with psutil.Popen(command, env=shared.env, cwd=ROOT) as worker:
         try:
             eventually(lambda: any(each.raddr and each.raddr.port == port for each in worker.net_connections()))
+            assert worker.environ()["PUBLIC_URL"] == shared.url
         finally:
             worker.terminate()
     elsewhere = shared.env | {"BRAIN_HOME": str(shared.home / "empty")}

@@ -32,8 +32,8 @@ def _hostname(typed: str) -> str:
 
 def _origin(session: Session) -> str:
     """Where this machine reaches the server, running or not."""
+    from brain.settings import local_url
     from cli import local
-    from cli.serve.ports import local_url
     from cli.serve.state import read_json, running
 
     local.require_here()
@@ -175,5 +175,6 @@ def platform(session: Session, _: Namespace) -> None:
         "Attach a persistent disk at /data, writable by user 10001. Without one, each deploy starts empty.",
         "Route the platform's HTTPS to port 8000, with /healthz as the health check.",
         "Set PUBLIC_URL to the address that it gives you, and ADMIN_MASTER_KEY to 48 or more random characters.",
-        "On your own machine, export BRAIN_URL and BRAIN_KEY with those two values, and run `brain status`.",
+        "Set TRUSTED_PROXIES to its proxy's network, or one visitor's failed sign-ins lock everyone out.",
+        "On your own machine, export BRAIN_URL and BRAIN_KEY with that address and that key, and run `brain status`.",
     )

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 from argparse import Namespace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -85,13 +86,15 @@ def onboard(session: Session, args: Namespace) -> None:
     from cli.serve.state import write_private
 
     chats, person = _chats(args), args.person.strip().lower()
-    if args.out and args.out.exists() and any(args.out.iterdir()):
+    if args.out and any(each.is_file() for each in args.out.rglob("*")):
         raise Failure(f"{args.out} is not empty.")
     known = any(each["person_id"] == person for each in session.call("GET", "/people")["people"])
     if known and (args.name or args.team):
         raise Failure(f"{person} exists. Leave out --name and --team, or change them with `brain person set`.")
-    if args.out:
-        args.out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Apart from compose.yml: an agent that could edit that file would choose what its next container may reach.
+    data = args.out and args.out.absolute() / "data"
+    if data:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
     teams = args.team and ",".join(args.team)
     own_key = None if known else session.call("POST", "/people", person_id=person, name=args.name, teams=teams)["key"]
     try:
@@ -100,15 +103,15 @@ def onboard(session: Session, args: Namespace) -> None:
     except Failure as failure:
         added = f" {person} was added; `brain key reissue` gives them a key." * (not known)
         raise Failure(f"{failure}{added}", failure.result) from None
-    folder = str(args.out.absolute()) if args.out else f"./{made['agent_id']}"
+    folder = str(data or f"./{made['agent_id']}")
     files = _files(person, made, chats, folder)
     for name, text in files.items() if args.out else ():
-        write_private(args.out / name, text)
+        write_private((args.out if name == "compose.yml" else data) / name, text)
 
     def readable() -> None:
         for name, text in () if args.out else files.items():
             output.say(f"# {'Add to a Compose file' if name == 'compose.yml' else f'{folder}/{name}'}", text)
-        compose = f"docker compose{f' --file {folder}/compose.yml' * bool(args.out)}"
+        compose = shlex.join(["docker", "compose", *["--file", f"{args.out}/compose.yml"] * bool(args.out)])
         output.say(
             f"{made['agent_id']} acts for {person}. Its key is kept only in {folder}/.env.",
             f"Choose its model and its bot:  {compose} run --rm {made['agent_id']} setup",

@@ -37,9 +37,11 @@ def env(session: Session, args: Namespace) -> None:
     """List the settings and where each comes from. Keys and passwords are hidden."""
     from brain.settings import Settings
     from cli import local
+    from cli.serve.configuration import mention_ignored
 
     local.require_here()
     settings = local.settings(session.home).model_dump(mode="json")
+    mention_ignored(session.home)
     sources = {name.upper(): ".env" for name, value in local.stored(session.home).items() if value}
     sources |= dict.fromkeys(local.exported(), "environment")
     rows = [

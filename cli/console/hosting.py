@@ -1,6 +1,5 @@
 """A server that the console starts, and that ends with it."""
 
-import os
 import subprocess
 import sys
 
@@ -10,7 +9,7 @@ from brain.home import Home
 from cli import local
 from cli.background import COMMAND
 from cli.command import Failure
-from cli.serve.child import LOG_BYTES
+from cli.serve.child import open_log
 from cli.serve.console import last_line
 
 
@@ -26,10 +25,7 @@ class Hosted:
     def start(self) -> None:
         local.settings(self._home)
         self._home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._log.parent.mkdir(mode=0o700, exist_ok=True)
-        if self._log.exists() and self._log.stat().st_size > LOG_BYTES:
-            self._log.replace(self._log.with_suffix(".old"))
-        with open(os.open(self._log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as log:
+        with open(open_log(self._log), "ab") as log:
             before = log.tell()
             # In a session of its own, so that the Ctrl-C which ends /follow does not reach it.
             self._process = subprocess.Popen(

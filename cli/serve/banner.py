@@ -13,7 +13,7 @@ from brain.settings import Settings
 
 
 def announce(home: Home, settings: Settings, url: str, temporal_ui: str, as_json: bool) -> None:
-    url = settings.public_url.rstrip("/") or url
+    url = settings.public_url or url
     key_file = None if settings.admin_master_key else str(home.owner_key_file)
     command = f'{_brain(home)} key quick "Sales Hermes" --project-name Acme'
     panel = url + settings.admin_path
@@ -26,7 +26,7 @@ def announce(home: Home, settings: Settings, url: str, temporal_ui: str, as_json
             "API": url,
             "MCP": f"{url}/mcp",
             "Temporal UI": temporal_ui,
-            "Data": str(home.path),
+            "Data": "in the PostgreSQL that DATABASE_URL names" if settings.database_url else str(home.path),
             "Owner key": key_file or "as set in ADMIN_MASTER_KEY",
         }
         table = "\n".join(f"  {label:<13}{value}" for label, value in rows.items() if value)

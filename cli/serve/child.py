@@ -74,12 +74,16 @@ class Child(ABC):
     def _open_log(self) -> int:
         if not self.log:
             return os.dup(2)
-        self.log.parent.mkdir(mode=0o700, exist_ok=True)
-        if self.log.exists() and self.log.stat().st_size > LOG_BYTES:
-            self.log.replace(self.log.with_suffix(".old"))
-        descriptor = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        descriptor = open_log(self.log)
         self._log_start = os.fstat(descriptor).st_size
         return descriptor
+
+
+def open_log(log: Path) -> int:
+    log.parent.mkdir(mode=0o700, exist_ok=True)
+    if log.exists() and log.stat().st_size > LOG_BYTES:
+        log.replace(log.with_suffix(".old"))
+    return os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
 
 
 def application_command(role: str) -> list[str]:

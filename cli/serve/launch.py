@@ -11,18 +11,16 @@ from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from brain.home import Home
-from brain.settings import Settings
+from brain.settings import Settings, local_url
 from cli.healthy import answers
 from cli.serve.banner import announce
-from cli.serve.child import Application, Child, application_command, stop
-from cli.serve.configuration import checked_settings
+from cli.serve.child import Child, application_command, stop
+from cli.serve.children import Children
+from cli.serve.configuration import checked_settings, mention_ignored
 from cli.serve.console import CannotStart, say
-from cli.serve.ports import Ports, local_url
-from cli.serve.postgres import Postgres
+from cli.serve.ports import Ports
 from cli.serve.state import ensure_keys, hold, running, stored_key, stored_owner_key, write_private
 from cli.serve.supervisor import Supervisor
-from cli.serve.temporal import Temporal
-from cli.serve.tunnel import Tunnel
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 RESTART_SIGNAL = signal.SIGUSR1
@@ -71,7 +69,7 @@ def become(role: str, host: str | None = None, port: int | None = None) -> int:
         settings, supervised = checked_settings(home), running(home)
         chosen = {
             name.upper(): getattr(settings, name) or supervised.get(name, "")
-            for name in ("database_url", "temporal_address", "temporal_ui")
+            for name in ("database_url", "temporal_address", "temporal_ui", "public_url")
         }
         if missing := [name for name in ("DATABASE_URL", "TEMPORAL_ADDRESS") if not chosen[name]]:
             raise CannotStart(
@@ -85,6 +83,9 @@ def become(role: str, host: str | None = None, port: int | None = None) -> int:
             chosen |= {"BRAIN_HOST": host, "BRAIN_PORT": str(port)}
             if not supervised and home.path.is_dir():
                 write_private(home.server_file, json.dumps({"url": local_url(host, port)}))
+        else:
+            # For the links in notifications: the home's port may be any.
+            chosen["PUBLIC_URL"] = chosen["PUBLIC_URL"] or supervised.get("url", "")
         os.execve(sys.executable, application_command(role), {**os.environ, **chosen, "BRAIN_HOME": str(home.path)})
     except (CannotStart, OSError) as error:
         return _refuse(error)
@@ -120,19 +121,12 @@ def _serve(host: str | None, port: int | None, as_json: bool, cleanup: ExitStack
     port = _checked(port)
     mark = cleanup.enter_context(hold(home))
     ports = Ports(home.path / "ports.json", cleanup.enter_context(ExitStack()))
-    postgres, temporal = Postgres(home, mark), Temporal(home, mark, settings.temporal_namespace)
-    applications = [Application("api", mark), Application("worker", mark)]
-    tunnel = Tunnel(home, mark, settings.cloudflare_tunnel)
-
-    def clear() -> None:
-        home.server_file.unlink(missing_ok=True)
-        # The applications go first, to finish their requests while the servers are still there.
-        stop([tunnel, *applications])
-        stop([temporal, postgres])
-        postgres.unlink_socket()
-
-    cleanup.callback(clear)
-    clear()  # A supervisor that was killed leaves its children running.
+    children = Children(home, mark, settings)
+    cleanup.callback(children.clear)
+    children.clear()
+    postgres, temporal, tunnel = children.postgres, children.temporal, children.tunnel
+    applications = children.applications
+    mention_ignored(home)
 
     host, port = host or settings.brain_host, port or settings.brain_port
     port = ports.require(host, port) if port else ports.choose("the API", host, 8000)

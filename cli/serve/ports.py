@@ -6,16 +6,11 @@ import socket
 from contextlib import ExitStack
 from pathlib import Path
 
+from brain.settings import local_url as local_url
 from cli.serve.console import CannotStart, say
 from cli.serve.state import read_json, write_private
 
 LOOPBACK = "127.0.0.1"
-
-
-def local_url(host: str, port: int) -> str:
-    """Where this machine reaches a server that listens on `host`."""
-    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 class Ports:

@@ -1,6 +1,5 @@
 """Making a home from a backup."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,23 +14,20 @@ from brain.settings import Settings
 from brain.store import archive as members
 from brain.store import backup, restore
 from brain.store.archive import Archive
-from cli.serve.child import Application, stop
+from cli.serve.children import Children
 from cli.serve.configuration import checked_settings
 from cli.serve.console import CannotStart
-from cli.serve.postgres import Postgres
 from cli.serve.state import hold, stored_key, write_private
 from cli.serve.supervisor import Supervisor
-from cli.serve.temporal import Temporal
 
 
 @contextmanager
 def _database(home: Home, settings: Settings, mark: str) -> Iterator[str]:
-    postgres = Postgres(home, mark)
-    # A supervisor that was killed leaves its children running.
-    stop([Application("api", mark), Application("worker", mark)])
-    stop([Temporal(home, mark, settings.temporal_namespace), postgres])
+    children = Children(home, mark, settings)
+    children.clear()
+    postgres = children.postgres
     if settings.database_url:
-        yield re.sub(r"^(\w+)\+\w+://", r"\1://", settings.database_url)
+        yield settings.database_url
         return
     try:
         postgres.prepare()
@@ -41,8 +37,7 @@ def _database(home: Home, settings: Settings, mark: str) -> Iterator[str]:
             time.sleep(0.05)
         yield postgres.url
     finally:
-        stop([postgres])
-        postgres.unlink_socket()
+        children.clear()
 
 
 def _answers(url: str) -> bool:
