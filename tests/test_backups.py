@@ -17,6 +17,7 @@ import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
 
+from brain.rules.numbering import Numbering
 from brain.rules.refusal import Refusal
 from brain.settings import Settings
 from brain.store import archive, backup, migrations, vectors
@@ -27,6 +28,11 @@ from tests.conftest import UNLIMITED
 from tests.servers import Server, eventually
 
 SEALING_KEY = "s" * 32
+# A restore adds one entry to each log.
+KEPT = {
+    "events": "(SELECT * FROM events WHERE type <> 'restored')",
+    "projects": "(SELECT project_id, name, policy_version, created_at FROM projects)",
+}
 
 
 def restore(env, file, *more):
@@ -41,7 +47,7 @@ def refusal(done):
 def contents(url):
     with psycopg.connect(url) as conn:
         digest = "SELECT md5(string_agg(md5(t::text), '' ORDER BY md5(t::text))) FROM {} t"
-        return {table: conn.execute(digest.format(table)).fetchone()[0] for table in backup.tables(conn)}
+        return {name: conn.execute(digest.format(KEPT.get(name, name))).fetchone()[0] for name in backup.tables(conn)}
 
 
 def save(url, file, **settings):
@@ -94,6 +100,7 @@ def old(tmp_path_factory):
             finally:
                 done.set()
         assert not any(each.exception() for each in writers) and len(acknowledged) > len(before)
+        lost = ok(sales.write(PULSE, "Shipped Recently", "- lost", "append"))["log_id"]
         seen = set()
         eventually(lambda: seen.update((folder / "nightly").glob("*.zip")) or len(seen) > 2)
         (folder / "nightly" / "commonbrain-20200101T000000Z.zip").write_text("another server's")
@@ -122,25 +129,61 @@ def outside(server, tmp_path):
             conn.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def test_nothing_is_lost_from_a_backup_taken_under_write_load(old, tmp_path):
-    server = Server(tmp_path / "new", **UNLIMITED)
+@pytest.fixture(scope="module")
+def new(old):
+    server = Server(old.folder / "new", **UNLIMITED)
     done = restore(server.env, old.file)
     assert done.returncode == 0 and ".env.restored" in done.stdout, done
-    assert not (server.home / ".env").exists()
-    assert (server.home / "sealing.key").read_text() == (old.folder / "home" / "sealing.key").read_text()
     with server:
-        owner = Caller(server.url, old.owner_key)
-        ana, sales, gone = (Caller(server.url, who.key, agent=who.is_agent) for who in (old.ana, old.sales, old.gone))
-        lines = sales.read(PULSE, "Open Decisions")["content"].split("\n")
-        assert set(old.before) <= set(lines) and len(set(lines)) == len(lines)
-        assert ana.read("People/ana/odd.md")["content"] == "Tabs\there, a \\. line\n\\.\nand 価格\n"
-        assert gone.whoami()["status"] == "UNAUTHENTICATED"
-        again = sales.write(PULSE, "Shipped Recently", "- once", "append", idempotency_key="k1")
-        assert (again["change_id"], again["replayed"]) == (old.first["change_id"], True)
-        ok(owner.approve_proposal(proposal_id=old.proposal))
-        assert sales.read(PULSE, "Pricing Tiers")["content"] == "- Pro: $59"
-        assert "ok       projections" in subprocess.check_output([BRAIN, "doctor"], env=server.env, text=True)
-        assert "already running" in refusal(restore(server.env, old.file))
+        yield server
+
+
+def test_nothing_is_lost_from_a_backup_taken_under_write_load(old, new):
+    assert not (new.home / ".env").exists()
+    assert (new.home / "sealing.key").read_text() == (old.folder / "home" / "sealing.key").read_text()
+    owner = Caller(new.url, old.owner_key)
+    ana, sales, gone = (Caller(new.url, who.key, agent=who.is_agent) for who in (old.ana, old.sales, old.gone))
+    lines = sales.read(PULSE, "Open Decisions")["content"].split("\n")
+    assert set(old.before) <= set(lines) and len(set(lines)) == len(lines)
+    assert ana.read("People/ana/odd.md")["content"] == "Tabs\there, a \\. line\n\\.\nand 価格\n"
+    assert gone.whoami()["status"] == "UNAUTHENTICATED"
+    again = sales.write(PULSE, "Shipped Recently", "- once", "append", idempotency_key="k1")
+    assert (again["change_id"], again["replayed"]) == (old.first["change_id"], True)
+    ok(owner.approve_proposal(proposal_id=old.proposal))
+    assert sales.read(PULSE, "Pricing Tiers")["content"] == "- Pro: $59"
+    assert "ok       projections" in subprocess.check_output([BRAIN, "doctor"], env=new.env, text=True)
+    assert "already running" in refusal(restore(new.env, old.file))
+
+
+def test_an_agent_that_was_ahead_of_the_backup_misses_nothing_after_a_restore(old, new, tmp_path):
+    owner, sales = Caller(new.url, old.owner_key), Caller(new.url, old.sales.key, agent=True)
+    saved = old.made["projects"][old.project.id]
+    summaries = [f"Deal {n}" for n in range(old.lost - saved + 1)]
+    for each in summaries:
+        ok(owner.log_agent_activity(summary=each, affects=["sales"]))
+    delta = ok(sales.get_company_log_delta(since_entry_id=old.lost, limit=200))
+    notice, *entries = delta["entries"]
+    assert (notice["type"], notice["relevance"]) == ("restored", "affects_you")
+    assert [each["summary"][7:] for each in entries if each["type"] == "activity_task"] == summaries
+    assert "A test edit" in owner.read("AGENT_CHANGELOG.md", "Daily Digest")["content"]
+    assert ok(owner.verify_log())["events"] == saved + 1 + delta["latest_id"] - notice["id"]
+    assert ok(sales.search_brain(query="once", as_of=str(old.lost)))["hits"]
+    # Ten thousand ids before this person joined, there is no entry.
+    bo = ok(owner.add_person(person_id="bo"))["key"]
+    address = new.url.replace("//", f"//bo:{bo}@") + f"/git/{old.project.id}.git"
+    subprocess.run(["git", "clone", "-q", address, tmp_path / "bo"], env=new.env, check=True)
+    assert (tmp_path / "bo" / "AGENTS.md").exists()
+    with psycopg.connect(new.database_url, autocommit=True) as conn:
+        conn.execute("INSERT INTO revisions VALUES (%s, 'n_x', %s, '', '', '{}', '')", [old.project.id, old.lost])
+        assert owner.verify_log()["log_id"] == notice["id"]
+        conn.execute("DELETE FROM revisions WHERE note_id = 'n_x'")
+
+
+def test_entries_are_counted_across_the_leaps_of_two_restores():
+    ids, numbering = [0, 1, 2, 10, 11, 50, 51], Numbering([(2, 7), (11, 38)])
+    for (n, start), (m, end) in itertools.product(enumerate(ids), repeat=2):
+        assert numbering.step(start, m - n) == end
+    assert (numbering.count(30), numbering.step(30, 1), numbering.step(5, -9)) == (4, 50, 0)
 
 
 def test_a_backup_is_a_private_file_that_common_tools_check(old, tmp_path):

@@ -32,7 +32,7 @@ async def get_company_log_delta(
     """What changed for you. Call every turn with the last latest_id."""
     caller = call.caller
     if since_entry_id > caller.head:
-        # An id from before a restore, or from another server. The key's own cursor says what it has really had.
+        # An id from another server. The key's own cursor says what it has really had.
         since_entry_id = call.hub.cursors.of(caller)
     if since_entry_id >= caller.head:
         # The usual case, and recognising the key has already answered it.

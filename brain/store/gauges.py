@@ -4,7 +4,11 @@ from brain.store.database import Conn
 
 GAUGES = {
     "projects": ("Projects.", "count(*) FROM projects"),
-    "log_entries": ("Entries in the logs of all projects.", "sum(head) FROM projects"),
+    "log_entries": (
+        "Entries in the logs of all projects.",
+        """sum(head - (SELECT coalesce(sum(seq - 1 - (facts->'follows')::bigint), 0) FROM events e
+                       WHERE e.project_id = p.project_id AND type = 'restored')) FROM projects p""",
+    ),
     "waiting_changes": (
         "Changes that are recorded and not applied.",
         "count(*) FROM changes WHERE status = 'recorded'",

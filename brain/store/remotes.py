@@ -3,6 +3,7 @@
 from brain.rules.jobs import Job
 from brain.rules.refusal import Result
 from brain.rules.text import stamp
+from brain.store import leaps
 from brain.store.database import Conn, Row
 
 _ROWS = """SELECT r.*, p.head, extract(epoch FROM now() - synced_at)::float AS age
@@ -35,9 +36,10 @@ def states(conn: Conn, project: str | None) -> list[Result]:
             "failures": row.failures,
             "commit": row.commit or None,
             "log_id": row.seq,
-            "entries_behind": max(row.head - row.seq, 0),
+            "entries_behind": max(numbering.count(row.head) - numbering.count(row.seq), 0),
             "synced_at": row.synced_at and stamp(row.synced_at),
             "refused_files": row.refused,
         }
         for row in conn.execute(_ROWS, [project])
+        for numbering in [leaps.load(conn, row.project_id)]
     ]

@@ -3,13 +3,15 @@
 import select
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from alembic import command
 from alembic.script import ScriptDirectory
 from psycopg import sql
+from psycopg.rows import namedtuple_row
 
 from brain.rules.refusal import Refusal
-from brain.store import backup, migrations, tables, vectors
+from brain.store import backup, leaps, migrations, tables, vectors
 from brain.store.archive import Archive, table_member
 from brain.store.database import Conn
 
@@ -94,5 +96,8 @@ def restored(url: str, archive: Archive) -> Iterator[list[str]]:
         wanted = [name for name in backup.tables(conn) if name in manifest["tables"] and name not in others]
         _fill(conn, archive, wanted)
         command.upgrade(config, "head")
+        conn.row_factory = namedtuple_row
+        for project in manifest["projects"]:
+            leaps.make(conn, project, datetime.fromisoformat(manifest["taken_at"]))
         conn.execute(sql.SQL("ANALYZE {}").format(backup.names([n for n in backup.tables(conn) if n not in others])))
         yield [name for name in manifest["tables"] if name not in wanted]

@@ -1,6 +1,7 @@
 """Checking a project's hash chain, and the text that it vouches for."""
 
-from itertools import groupby
+from bisect import bisect_left
+from collections import defaultdict
 
 from brain.rules import chain
 from brain.rules.refusal import Result
@@ -38,18 +39,20 @@ def verify(conn: Conn, project: str) -> Result:
             "SELECT seq, facts FROM events WHERE project_id = %s AND type = 'note_erased' ORDER BY seq", [project]
         )
         erased_after = {row.facts.get("erased"): row.seq for row in erasures}
-        seq, previous = 0, ""
-        for start in range(0, head.head, _PAGE):
-            page = "project_id = %s AND seq > %s AND seq <= %s ORDER BY seq"
-            bounds = [project, start, start + _PAGE]
-            rows = conn.execute(f"SELECT * FROM revisions WHERE {page}", bounds)
-            revisions = {number: list(group) for number, group in groupby(rows, lambda row: row.seq)}
-            for event in conn.execute(f"SELECT * FROM events WHERE {page}", bounds):
-                seq += 1
-                fault = _fault(event, previous, revisions.get(seq, []), erased_after)
-                if fault or event.seq != seq:
-                    return {"intact": False, "log_id": seq, "fault": fault if event.seq == seq else "it is missing"}
-                previous = event.hash
+        count, seq, previous = 0, 0, ""
+        page = "SELECT * FROM events WHERE project_id = %s AND seq > %s AND seq <= %s ORDER BY seq LIMIT %s"
+        beside = "SELECT * FROM revisions WHERE project_id = %s AND seq > %s AND seq <= %s"
+        while events := conn.execute(page, [project, seq, head.head, _PAGE]).fetchall():
+            # A revision under an id that a restore leapt over falls to the next event, which does not vouch for it.
+            ids, revisions = [event.seq for event in events], defaultdict(list)
+            for row in conn.execute(beside, [project, seq, ids[-1]]):
+                revisions[ids[bisect_left(ids, row.seq)]].append(row)
+            for event in events:
+                if event.facts.get("follows", event.seq - 1) != seq:
+                    return {"intact": False, "log_id": seq + 1, "fault": "it is missing"}
+                if fault := _fault(event, previous, revisions[event.seq], erased_after):
+                    return {"intact": False, "log_id": event.seq, "fault": fault}
+                count, seq, previous = count + 1, event.seq, event.hash
     if (seq, previous) != (head.head, head.head_hash):
         return {"intact": False, "log_id": seq + 1, "fault": "the log ends before the project's recorded head"}
-    return {"intact": True, "events": seq, "head_hash": previous}
+    return {"intact": True, "events": count, "head_hash": previous}

@@ -25,6 +25,7 @@ _HINTS = {
     "proposal_superseded": "Nothing was applied. Read the target, and propose again if it still holds.",
     "proposal_expired": "Nothing was applied.",
     "task_due": "Tell your person.",
+    "restored": "Read again what you rely on, and write again what you wrote since then.",
 }
 
 # How far each key's unread entries were counted, so that an agent that ignores its banner costs no more for it.
@@ -75,7 +76,7 @@ def page(shown: list[Result], latest: int, head: int) -> Result:
 
 
 def delta(reader: Reader, since: int, limit: int, include_low: bool) -> Result:
-    through = min(reader.head, since + SCAN)
+    through = reader.step(since, SCAN)
     found = list(islice(_relevant(reader, since, through, low=include_low), limit + 1))
     latest = found[limit].id - 1 if len(found) > limit else through
     return page([_shown(entry) for entry in found[:limit]], latest, reader.head)
@@ -85,7 +86,7 @@ def banner(reader: Reader, cursor: int, inline: int) -> tuple[Result | None, int
     """What is unread after `cursor`, if anything, and where the cursor now stands."""
     key, version = reader.caller.key_id, (cursor, reader.caller.policy_version)
     counted, unread = _counted.get(key, version) or (cursor, 0)
-    through = min(reader.head, counted + SCAN)
+    through = reader.step(counted, SCAN)
     news = (entry for entry in _relevant(reader, counted, through, low=False) if not entry.own or _told(entry))
     found = list(islice(news, MOST_UNREAD - unread))
     if counted == cursor and len(found) <= inline:

@@ -46,7 +46,7 @@ def news(reader: Reader, limit: int) -> Result:
     """What others did lately that the reader watches or is told of. Proposals that wait have a list of their own."""
     where: LiteralString = """(importance <> 'low' OR facts ? 'notify')
                               AND type NOT IN ('proposal_created', 'proposal_reminder', 'proposal_advanced')"""
-    scanned = entries.scan(reader, max(reader.head - delta.SCAN, 0), reader.head, where, newest_first=True)
+    scanned = entries.scan(reader, reader.step(reader.head, -delta.SCAN), reader.head, where, newest_first=True)
     wanted = ((each, delta.relevance(each)) for each in scanned)
     found = (each for each, why in wanted if why == "affects_you" or (why and not each.own))
     return {"entries": _described(reader, list(islice(found, limit)))}

@@ -111,13 +111,13 @@ def section_text(reader: Reader, section: Section, through: int) -> str:
         return list(islice(entries.scan(reader, after, through, where, newest_first=True, **given), count))
 
     if section.view == "log":
-        return _lines(_log_line, newest(50, "importance <> 'low'", through - _RECENT))
+        return _lines(_log_line, newest(50, "importance <> 'low'", reader.step(through, -_RECENT)))
     if section.view == "findings":
         return _lines(_finding_line, newest(30, "type = 'activity_finding'"))
     if section.view == "department":
         return _lines(_changelog_line, newest(100, "department = %(role)s", role=section.title))
     week = datetime.combine(datetime.now(UTC).date() - timedelta(days=6), time(), UTC)
-    return _days(newest(_DIGEST_ENTRIES + 1, _NOTABLE, max(reader.last_before(week), through - _RECENT)))
+    return _days(newest(_DIGEST_ENTRIES + 1, _NOTABLE, max(reader.last_before(week), reader.step(through, -_RECENT))))
 
 
 def archive_text(reader: Reader, kind: str, month: str) -> str:

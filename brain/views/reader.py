@@ -13,7 +13,7 @@ from brain.rules.receipts import Served
 from brain.rules.refusal import Refusal
 from brain.rules.text import moment
 from brain.rules.view import View
-from brain.store import callers, notes
+from brain.store import callers, leaps, notes
 from brain.store.callers import Caller
 from brain.store.database import Conn
 from brain.store.notes import Place
@@ -81,7 +81,7 @@ class Reader:
     def day_of(self, as_of: str) -> str:
         if not self.is_log_id(as_of):
             return moment("as_of", as_of).date().isoformat()
-        query = "SELECT ts::date FROM events WHERE project_id = %s AND seq = %s"
+        query = "SELECT ts::date FROM events WHERE project_id = %s AND seq <= %s ORDER BY seq DESC LIMIT 1"
         [(day,)] = self.conn.execute(query, [self.project, max(self.log_id(as_of), 1)])
         return str(day)
 
@@ -90,6 +90,12 @@ class Reader:
         if self.is_log_id(as_of):
             return min(int(as_of), self.head)
         return self.last_before(moment("as_of, unless it is a log id,", as_of), inclusive=True)
+
+    def step(self, log_id: int, entries: int) -> int:
+        """The id that lies so many entries later or earlier, or else that end of the log."""
+        if 0 < log_id + entries < self.head:
+            return min(leaps.load(self.conn, self.project).step(log_id, entries), self.head)
+        return self.head if log_id + entries > 0 else 0
 
     def last_before(self, time: datetime, *, inclusive: bool = False) -> int:
         # Times are shown in whole seconds, so one that is cited back must take in the whole of its second.

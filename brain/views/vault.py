@@ -48,7 +48,7 @@ def _horizon(reader: Reader) -> Horizon:
             for seq, policy in reader.conn.execute(query, [reader.project])
         ]
         _steps.put(reader.project, version, steps)
-    return Horizon(reader.access, steps)
+    return Horizon(reader.access, steps, reader.step)
 
 
 class History:

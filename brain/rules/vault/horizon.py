@@ -3,7 +3,7 @@
 A vault shows a section from then on. So a grant adds one commit, and a denial takes the section out of every commit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,7 +26,8 @@ class Step:
 
 
 class Horizon:
-    def __init__(self, access: Access, steps: Sequence[Step]) -> None:
+    def __init__(self, access: Access, steps: Sequence[Step], moved: Callable[[int, int], int]) -> None:
+        """`moved` gives the log id that lies so many entries from another."""
         self.access, self._steps = access, steps
         self._since: dict[Chain, int | None] = {}
         # Newest first: each access, and the event from which it held. The one held on joining reaches back.
@@ -36,7 +37,7 @@ class Horizon:
         for step in reversed(steps):
             put, earlier = self._mine(step.put), self._mine([*step.dropped, *step.replaced])
             if _holds(put, who) and not _holds(earlier, who):
-                self.start = max(1, step.seq - EVENTS_BEFORE_JOINING)
+                self.start = max(1, moved(step.seq, -EVENTS_BEFORE_JOINING))
                 break
             if put or earlier:
                 self._epochs.append((step.seq, access))
