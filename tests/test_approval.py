@@ -207,14 +207,15 @@ async def test_a_signal_counts_only_with_a_fresh_code_for_that_proposal_and_verd
     assert "Ignored a decide signal" in project.server.log
 
 
-@pytest.mark.parametrize("meanwhile", ["labelled", "hidden"])
+@pytest.mark.parametrize("meanwhile", ["labelled", "hidden", "partly hidden"])
 def test_an_offer_does_not_outlast_a_stricter_label_or_a_denial_on_its_source(project, team, meanwhile):
     ok(team.lead.write(PLAN, "Ideas", "- zebra", "create"))
     proposal = team.anas.share_note(source=PLAN, target="Company/Plan.md")["proposal_id"]
     if meanwhile == "labelled":
         ok(team.lead.label_note(path=PLAN, sensitivity="restricted"))
     else:
-        project.grant("person:ana", PLAN, "none")
+        project.grant("person:ana", PLAN if meanwhile == "hidden" else f"{PLAN}#Ideas", "none")
+    assert "zebra" not in str(team.anas.get_proposal(proposal_id=proposal))
     assert project.owner.approve_proposal(proposal_id=proposal)["proposal_status"] == "superseded"
     assert team.bos.read("Company/Plan.md")["status"] == "NOT_FOUND"
 

@@ -75,7 +75,7 @@ def propose(tried: Work, change: Change, result: Result) -> tuple[Work, Result]:
         "where": where,
         "source": tried.entry.facts.get("source"),
         "cites": tried.cites,
-        "rests_on": [*(section.id for _, section in tried.concerns), *(each.section_id for each in tried.cites)],
+        "rests_on": [*(s.id for _, s in tried.concerns), *(each.section_id for each in tried.cites), *tried.copied],
     }
     asked = Asked(work.author.id, space, tried.steps[0], chains(tried), tried.sensitivity)
     expires_at = work.now + timedelta(seconds=work.settings.proposal_expiry_seconds)

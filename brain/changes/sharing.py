@@ -11,6 +11,7 @@ from brain.rules import markdown, paths
 from brain.rules.notes import Note, strictest
 from brain.rules.policy import EVERYONE, Grant, Level
 from brain.rules.refusal import Refusal, Result
+from brain.store import notes
 
 
 class ShareNote(Op):
@@ -22,6 +23,7 @@ class ShareNote(Op):
     # Filled in when the offer is made. From then on the source may change, and what was offered does not.
     text: str | None = None
     source_id: str | None = None
+    section_ids: tuple[str, ...] = ()
     sensitivity: str = "normal"
 
     @property
@@ -37,7 +39,8 @@ class ShareNote(Op):
         text = view.content(section) if not section.level else f"{section.head}\n{view.content(section)}\n"
         target = f"{self.target.rstrip('/ ')}/{view.note.path.name}" if self._names_folder else self.target
         update = {"text": text, "source_id": view.note.id, "sensitivity": view.note.sensitivity, "target": target}
-        return self.model_copy(update=update)
+        copied = tuple(each.id for each in (section, *view.beneath(section)) if each.id in view.readable)
+        return self.model_copy(update=update | {"section_ids": copied})
 
     @property
     def _names_folder(self) -> bool:
@@ -57,6 +60,7 @@ class ShareNote(Op):
         path = paths.note(offer.target)
         work.about.add(f"note:{offer.source_id}")
         work.entry.facts["source"] = offer.source_id
+        work.copied += offer.section_ids
         work.entry.words.setdefault("summary", f"Shared {path}")
         whole_note = self.mode == "create" and (not self.heading.strip() or creating.is_free(work, path))
         result = offer._new_note(work, path) if whole_note else offer._into_note(work, path)
@@ -68,7 +72,10 @@ class ShareNote(Op):
         """The text is frozen, but the right to pass it on is not."""
         source = work.note(self.source_id or "")
         view = source and work.access.view(source)
-        if not view or strictest(view.note.sensitivity, self.sensitivity) != self.sensitivity:
+        # Deleted sections too, by where they last stood.
+        places = notes.places(work.conn, work.project, set(self.section_ids)).values()
+        hidden = not all(work.access.reads(each.chain, each.sensitivity) for each in places)
+        if not view or hidden or strictest(view.note.sensitivity, self.sensitivity) != self.sensitivity:
             raise Refusal("FORBIDDEN", "The source has been hidden from its author, or given a stricter label.")
 
     def _new_note(self, work: Work, path: paths.Path) -> Result:

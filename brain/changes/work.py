@@ -42,6 +42,8 @@ class Work:
         self.concerns: list[tuple[Note, Section]] = []
         self.shown: list[Result] = []
         self.cites: list[Citation] = []
+        # The sections whose text it passes on.
+        self.copied: list[str] = []
         self._deferred: list[Callable[[Conn], object]] = []
 
     @property
