@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from adapters.sources import packed
-from brain.rules import ids, limits
+from brain.rules import limits
 from brain.rules.moving import Report
 from cli import output
 from cli.command import Failure
@@ -70,14 +70,7 @@ def document_paths(session: Session) -> set[str]:
 
 
 def upload(session: Session, body: bytes, **given: str) -> Result:
-    """Its place is its retry key for good, so a later import knows it wherever it has gone since."""
-    key = ids.digest(f"imported {given['into']}/{given['name']}")
-    first = session.attempt("POST", "/documents", body=body, retry_key=key, **given)
-    if first.get("erased") or (first.get("replayed") and first["state"] == "ready"):
-        return {"came_before": True}
-    # A file that has been mended since, or that failed, gets another try.
-    again = first["status"] == "INVALID" or (first.get("replayed") and first["state"] == "failed")
-    return session.attempt("POST", "/documents", body=body, retry_key="", **given) if again else first
+    return session.attempt("POST", "/documents", body=body, imported=True, **given)
 
 
 def await_documents(session: Session, uploads: dict[str, Result], report: Report) -> None:
@@ -86,9 +79,7 @@ def await_documents(session: Session, uploads: dict[str, Result], report: Report
             time.sleep(0.2)
             upload = session.call("GET", path("uploads", upload["upload_id"]))
         if why := upload.get("error") or upload.get("reason"):
-            report.refuse(name, why)
-        elif upload.get("came_before"):
-            report.skip(name, "It came before, and has since been moved, removed or erased here.")
+            (report.skip if upload.get("came_before") else report.refuse)(name, why)
         else:
             report.counts["documents"] += 1
         if upload.get("message"):

@@ -106,9 +106,7 @@ class Session:
         if "http" in vars(self):
             self.http.close()
 
-    def attempt(
-        self, method: str, route: str, /, *, body: bytes | None = None, retry_key: str = "", **arguments: Any
-    ) -> Result:
+    def attempt(self, method: str, route: str, /, *, body: bytes | None = None, **arguments: Any) -> Result:
         """A result or a refusal. A write carries a retry key, and is sent again if no outcome comes back."""
         import httpx2
 
@@ -119,7 +117,7 @@ class Session:
             f"/api/v1{route}",
             params=given if in_query else None,
             content=body if in_query else json.dumps(given),
-            headers={} if method == "GET" else {"idempotency-key": retry_key or secrets.token_hex(16)},
+            headers={} if method == "GET" else {"idempotency-key": secrets.token_hex(16)},
         )
         result: Result = {}
         attempts = 0

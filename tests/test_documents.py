@@ -150,6 +150,7 @@ def test_an_upload_is_not_doubled_and_overwrites_nothing_unseen(project):
     assert send(owner, "a.txt", "one")["changed"] is False
     refused = send(ana, "a.txt", "two")
     assert (refused["status"], refused["current_etag"]) == ("CONFLICT", etag)
+    assert send(ana, "a.txt", "one", access="role:sales")["current_etag"] == etag
     add(ana, "a.txt", "two", expected_etag=etag)
     assert send(owner, "a.txt", "three", expected_etag=etag)["status"] == "CONFLICT"
     assert add(ana, "a.txt", "two", sensitivity="confidential")["doc_id"] == first["doc_id"]

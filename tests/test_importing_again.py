@@ -10,6 +10,7 @@ import pytest
 from adapters.sources import brainkit
 from brain.rules.moving import Report
 from tests.clients import HTTP, PULSE, Project, ok
+from tests.commands import Shell
 from tests.old_products import MASTER, OldHome
 
 
@@ -61,6 +62,7 @@ def test_a_heading_that_was_renamed_or_removed_here_does_not_come_back(brain, pr
 
 
 def test_a_document_or_a_company_file_that_was_put_away_here_does_not_come_back(brain, project, tmp_path):
+    another_admin = Shell(project, tmp_path, project.person("ana", roles=["admin"]).key)
     home = OldHome(tmp_path / "old", project.id)
     for name in "moved", "erased":
         home.document(name, f"The {name} quokka", ["*"])
@@ -68,7 +70,7 @@ def test_a_document_or_a_company_file_that_was_put_away_here_does_not_come_back(
     ok(project.owner.move_note(path="Company/Documents/moved.txt.md", to="Company/Board/"))
     for name in "Company/Documents/erased.txt.md", PULSE:
         ok(project.owner.erase_note(file_name=name))
-    again = brain.json("import", home.folder)
+    again = another_admin.json("import", home.folder)
     assert {"moved.txt", "erased.txt", PULSE} <= {each["what"] for each in again["skipped"]}
     assert [each["file"] for each in project.owner.list_documents()["documents"]] == ["Company/Board/moved.txt.md"]
     assert "71000" not in project.owner.read(PULSE)["content"]

@@ -40,6 +40,7 @@ async def upload_document(
     access: Subjects | None = None,
     sensitivity: Sensitivity | None = None,
     expected_etag: Etag | None = None,
+    imported: Annotated[bool, about("For admins: refuse it if an import has brought this path before")] = False,
 ) -> Result:
     """Upload a file, as the body or as a form's file. It is read in the background: get_upload says how far it is."""
     caller = call.caller
@@ -47,7 +48,9 @@ async def upload_document(
     if PurePosixPath(name).suffix.lower() not in extraction.SUFFIXES:
         raise Refusal("INVALID", f"This type of file is not supported. Use {', '.join(sorted(extraction.SUFFIXES))}.")
     path = documents.path(name, into or (paths.COMPANY if documents.may_publish(caller.access) else caller.who.home))
-    filing = documents.Filing(PurePosixPath(name).name, str(path), title, access, sensitivity, expected_etag)
+    if imported and not (caller.access.manages and caller.access.reads((path.space,))):
+        raise Refusal("FORBIDDEN", "Only a person who is an admin imports, and only into a space that they read.")
+    filing = documents.Filing(PurePosixPath(name).name, str(path), title, access, sensitivity, expected_etag, imported)
     row, remark = await call.hub.run(
         lambda conn: uploading.accept(conn, call.hub.settings, caller, filing, call.file, call.retry_key)
     )

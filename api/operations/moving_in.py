@@ -17,7 +17,7 @@ from brain.changes.old_company import FirstKey, ImportCompany, ImportNote
 from brain.changes.old_files import ImportFiles
 from brain.changes.projects import CreateProject
 from brain.rules import limits, paths
-from brain.rules.moving import OldEntry, OldNote, OldProposal, Report
+from brain.rules.moving import CAME_BEFORE, OldEntry, OldNote, OldProposal, Report
 from brain.rules.refusal import Refusal, Result
 from brain.rules.text import one_line
 from brain.store import callers
@@ -123,7 +123,7 @@ async def _import_notes(call: Call, notes: list[OldNote], report: Report) -> Non
             elif "error" in result:
                 report.refuse(note.name, result["error"])
             elif result.get("came_before"):
-                report.skip(note.name, "It came before, and has since been moved, removed or erased here.")
+                report.skip(note.name, CAME_BEFORE)
             else:
                 report.counts["notes" if result.get("created") else "notes_unchanged"] += 1
     for (space, why), number in closed.items():

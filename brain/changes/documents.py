@@ -12,7 +12,7 @@ from brain.rules.documents import Filing
 from brain.rules.notes import Note, Section, strictest
 from brain.rules.policy import EVERYONE, Grant, Level
 from brain.rules.refusal import Refusal, Result
-from brain.store import uploads
+from brain.store import notes, uploads
 from brain.store.database import Row
 
 
@@ -102,8 +102,7 @@ class PublishDocument(Op):
             raise Refusal("NOT_FOUND", "The document was erased.")
         filing = Filing(**upload.filing)
         old = at(work, filing)
-        known = work.conn.execute("SELECT FROM notes WHERE project_id = %s AND id = %s", [work.project, upload.note_id])
-        if old.id != upload.note_id if old else known.rowcount:
+        if old.id != upload.note_id if old else notes.ever_was(work.conn, work.project, upload.note_id):
             raise Refusal("CONFLICT", "The document was moved or removed while this version was read. Upload it again.")
         current = uploads.behind(work.conn, work.project, [upload.note_id]).get(upload.note_id)
         if current and current.ordinal > upload.ordinal:

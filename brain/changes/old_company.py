@@ -18,6 +18,7 @@ from brain.rules.paths import COMPANY
 from brain.rules.policy import ADMIN, EVERYONE, OWNER, Grant, Level, Principal, Space
 from brain.rules.refusal import Refusal, Result
 from brain.rules.revising import Revision
+from brain.store import notes
 
 
 def has_not_arrived(work: Work, person: str | None) -> bool:
@@ -124,10 +125,8 @@ class ImportNote(AdminOp):
             if here.text == self.text:
                 return {}
             raise Refusal("CONFLICT", "A different note is at that path, and is kept.")
-        # The id follows from the path that it came to, so it is known wherever it has gone since.
-        id = f"n_{ids.digest(f'imported {path.key}')[:16]}"
-        known = "SELECT FROM notes WHERE project_id = %s AND id = %s"
-        if work.note(id) or work.ledger.conn.execute(known, [work.project, id]).rowcount:
+        id = ids.imported_note(path.key)
+        if work.note(id) or notes.ever_was(work.ledger.conn, work.project, id):
             return {"came_before": True}
         creating.check_vacant(work, path)
         author = space.owner if space.owner and paths.is_private(space.id) else work.author.id

@@ -15,11 +15,12 @@ from brain.rules import documents, ids, passages, paths
 from brain.rules.chain import canonical
 from brain.rules.documents import Filing, Text
 from brain.rules.jobs import Job
+from brain.rules.moving import CAME_BEFORE
 from brain.rules.notes import Note
 from brain.rules.refusal import Refusal, Result
 from brain.rules.text import one_line
 from brain.settings import Settings
-from brain.store import index, uploads
+from brain.store import index, notes, uploads
 from brain.store.callers import Caller
 from brain.store.database import Conn, Row, lock
 from brain.store.ledger import Ledger
@@ -57,12 +58,17 @@ def accept(
         upload_id = ids.new_id("up")
         trial = Work(Ledger(conn, project, lock=False), settings, caller.who, "", caller.key_id)
         old = changes.at(trial, filing)
-        note_id = old.id if old else waiting.note_id if waiting else ids.new_id("n")
+        fresh_id = ids.imported_note(path_key) if filing.imported else ids.new_id("n")
+        note_id = old.id if old else waiting.note_id if waiting else fresh_id
+        if filing.imported and not old and notes.ever_was(conn, project, fresh_id):
+            raise Refusal("CONFLICT", CAME_BEFORE, came_before=True)
         current = uploads.behind(conn, project, [note_id]).get(note_id) if old else None
         same = current and not waiting and current.digest == digest and filing.title in ("", current.filing["title"])
-        changes.file(trial, filing, note_id, None if same else Text("", []).sections(note_id, upload_id, ""))
-        if same and not trial.revisions and not any(trial.policy.since(trial.ledger.policy)):
-            return current, {"changed": False}
+        if same:
+            changes.file(trial, filing, note_id, None)
+            if not trial.revisions and not any(trial.policy.since(trial.ledger.policy)):
+                return current, {"changed": False}
+        changes.file(trial, filing, note_id, Text("", []).sections(note_id, upload_id, ""))
         [row] = conn.execute(
             f"""INSERT INTO uploads (id, project_id, author_id, key_id, retry_key, fingerprint, note_id, path_key,
                                      filing, digest, original)

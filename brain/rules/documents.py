@@ -29,6 +29,7 @@ class Filing:
     access: list[str] | None = None
     sensitivity: str | None = None
     etag: str | None = None
+    imported: bool = False
 
 
 @dataclass(frozen=True)

@@ -34,3 +34,8 @@ def proposal_id(change_id: str) -> str:
 
 def change_id(either: str) -> str:
     return "ch_" + either.partition("_")[2]
+
+
+def imported_note(path_key: str) -> str:
+    """The id follows from the path that it came to, so a later import knows it wherever it has gone since."""
+    return f"n_{digest(f'imported {path_key}')[:16]}"

@@ -12,6 +12,8 @@ from brain.rules import secrets
 from brain.rules.refusal import Result
 from brain.rules.text import one_line
 
+CAME_BEFORE = "It came before, and has since been moved, removed or erased here."
+
 
 def plain_slug(title: str) -> str:
     """As ai-computer-brain addresses a heading."""

@@ -46,6 +46,11 @@ def at(conn: Conn, project: str, path: Path) -> Note | None:
     return load(conn, project, row.id, row.version) if row else None
 
 
+def ever_was(conn: Conn, project: str, note_id: str) -> bool:
+    """True of an erased note too."""
+    return bool(conn.execute("SELECT FROM notes WHERE project_id = %s AND id = %s", [project, note_id]).rowcount)
+
+
 def by_ids(conn: Conn, project: str, ids: list[str]) -> dict[str, Note]:
     query = "SELECT id, version FROM notes WHERE project_id = %s AND id = ANY(%s) AND path_key IS NOT NULL"
     rows = conn.execute(query, [project, ids]).fetchall()
