@@ -54,6 +54,7 @@ async def test_with_the_server_stopped_captures_queue_and_search_goes_on_and_eac
         project = Project(server)
         sales = project.agent("sales")
         project.put("Company/Refunds.md", "# Refunds\n\n## Timing\n\nRefunds take 14 days.\n")
+        project.put("Company/Terms.md", "Nothing much is said here. " * 200 + "Wombats travel free.")
         connect = partial(client, [BRAIN, "mcp", "--vault", tmp_path / "vault"], sales, tmp_path)
         async with connect() as brain:
             assert (await call(brain, "capture_note", text="Before"))["status"] == "ok"
@@ -69,6 +70,8 @@ async def test_with_the_server_stopped_captures_queue_and_search_goes_on_and_eac
             found = await call(brain, "search_brain", query="How long do customer refunds usually take?")
             assert found["hits"][0]["excerpt"] == "Refunds take 14 days." and found["offline"]["age_seconds"] < 170
             assert (await call(brain, "search_brain", query="discounts"))["hits"][0]["queued"]
+            assert "Wombats travel free" in (await call(brain, "search_brain", query="wombat"))["hits"][0]["excerpt"]
+            assert (await call(brain, "search_brain", query="wombat", within="Teams/none"))["hits"] == []
             read = await call(brain, "read_brain_section", file_name="Refunds", heading="timing")
             assert read["content"] == "Refunds take 14 days." and "offline" in read
             assert (await call(brain, "move_note", path="Refunds", to="Trash/"))["status"] == "UNAVAILABLE"

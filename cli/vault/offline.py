@@ -1,38 +1,34 @@
 """Reads and keyword search from a clone, for while the server is away."""
 
-import math
 import threading
 import time
-from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from adapters.bridge.outbox import Outbox
-from brain.rules import limits, paths, starters, terms
+from brain.rules import excerpts, limits, passages, paths, ranking, starters, terms
 from brain.rules.notes import Note
+from brain.rules.passages import Passage
 from brain.rules.paths import COMPANY
 from brain.rules.refusal import Refusal, Result
-from brain.rules.text import check_no_secret, fold, one_line, stamp
+from brain.rules.text import check_no_secret, fold, stamp
 from brain.rules.view import View, slug
 from cli.vault.clone import SERVED, Clone
 
-_K1, _B = 1.2, 0.5
-_EXCERPT_CHARS = 400
+_EXCERPT_BYTES = 500
 
 
 @dataclass(frozen=True)
-class Passage:
+class Placed:
+    """A passage, the key of its note's path, and what a hit says of where it is."""
+
+    passage: Passage
     key: str
     where: Result
-    text: str
-    counts: Counter[str]
-    length: int
-
-
-def _passage(key: str, where: Result, about: str, text: str) -> Passage:
-    return Passage(key, where, text, *terms.count(f"{about}\n{text}"))
 
 
 def _name(path: paths.Path) -> str:
@@ -54,37 +50,30 @@ class Shelf:
         return View(Note.new(*self.texts[key], ""), lambda _: True)
 
     @cached_property
-    def passages(self) -> list[Passage]:
+    def placed(self) -> list[Placed]:
         return [
-            _passage(key, {"path": _name(path), "heading": view.address(each)}, f"{path.name} {each.title}", each.own)
+            Placed(passage, key, {"path": _name(path), "heading": view.address(section)})
             for key, (path, _) in self.texts.items()
             for view in [self.view(key)]
-            for each in view.note.sections
-            if each.own and each.own != starters.EMPTY
+            for section in view.note.sections
+            if section.own and section.own != starters.EMPTY
+            for passage in passages.of_section(section, passages.name_of(view.note))
         ]
 
 
-def _excerpt(text: str, wanted: list[terms.Sought]) -> str:
-    def matched(line: str) -> int:
-        return sum(any(map(each.matches, terms.count(line)[0])) for each in wanted)
-
-    lines = text.split("\n")
-    best = 0 if len(text) <= _EXCERPT_CHARS else max(range(len(lines)), key=lambda n: matched(lines[n]))
-    return one_line(" ".join(lines[best : best + 20]), _EXCERPT_CHARS)
-
-
-def _ranked(passages: list[Passage], wanted: dict[terms.Sought, float]) -> list[Passage]:
-    """By BM25."""
-    scores: dict[int, float] = defaultdict(float)
-    average = max(sum(each.length for each in passages) / max(len(passages), 1), 1)
-    vocabulary = {term for each in passages for term in each.counts}
-    for sought, weight in wanted.items():
-        forms = set(filter(sought.matches, vocabulary))
-        found = {n: sum(p.counts[t] for t in held) for n, p in enumerate(passages) if (held := p.counts.keys() & forms)}
-        rarity = math.log(1 + (len(passages) - len(found) + 0.5) / (len(found) + 0.5))
-        for n, times in found.items():
-            scores[n] += weight * rarity * times / (times + _K1 * (1 - _B + _B * passages[n].length / average))
-    return [passages[n] for n in sorted(scores, key=lambda n: -scores[n])]
+def _best(among: list[Placed], query: str, limit: int) -> list[Result]:
+    """As the server ranks by keyword."""
+    every, sought = [each.passage for each in among], terms.sought(query)
+    vocabulary = {term for each in every for term in each.counted[0]}
+    occurrences = []
+    for wanted, weight in sought.items():
+        forms = set(filter(wanted.matches, vocabulary))
+        times = np.array([sum(p.counted[0][term] for term in p.counted[0].keys() & forms) for p in every])
+        occurrences.append(ranking.Occurrences(weight, at := np.flatnonzero(times), times[at]))
+    columns = [(p.counted[1], hash(each.key), p.asks, p.gist) for each, p in zip(among, every, strict=True)]
+    ranked = ranking.rank(ranking.Shelf(*np.array(columns, "i8").reshape(-1, 4).T), occurrences, None, limit)
+    weights = dict(zip(sought, ranked.weights, strict=True))
+    return [among[n].where | {"excerpt": excerpts.excerpt(every[n].text, weights, _EXCERPT_BYTES)} for n in ranked.at]
 
 
 def _outline(view: View) -> list[Result]:
@@ -149,20 +138,17 @@ class Offline:
         return {"files": files} | ({"next_after": keys[limit - 1]} if len(keys) > limit else {})
 
     def search_brain(
-        self, shelf: Shelf, query: str, limit: int = 8, max_tokens: int = 1500, within: str = "", **_: Any
+        self, shelf: Shelf, query: str, limit: int = 10, max_tokens: int = 2000, within: str = "", **_: Any
     ) -> Result:
         queued = [
-            _passage("", {"path": "", "heading": title, "queued": True}, title, each["text"])
+            Placed(Passage(start, text, title), "", {"path": "", "heading": title, "queued": True})
             for _, each in self._outbox.waiting()
             # The server would not show a labelled note to every agent that may write one.
             if (each.get("sensitivity") or "normal") == "normal"
             for title in [str(each.get("title") or "")]
+            for start, text in passages.cut(each["text"])
         ]
-        hits: list[Result] = []
-        wanted, room = terms.sought(query), int(max_tokens) * 4
-        for passage in _ranked([p for p in shelf.passages + queued if _inside(p.key, within)], wanted)[: int(limit)]:
-            hit = passage.where | {"excerpt": _excerpt(passage.text, list(wanted))}
-            if (room := room - len(str(hit))) < 0 and hits:
-                break
-            hits.append(hit)
+        hits = _best([each for each in shelf.placed + queued if _inside(each.key, within)], query, max(int(limit), 1))
+        while len(hits) > 1 and excerpts.size(hits) > int(max_tokens) * excerpts.BYTES_PER_TOKEN:
+            hits.pop()
         return {"hits": hits}
