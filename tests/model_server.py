@@ -3,9 +3,9 @@
 import json
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.stand_ins import StandIn
 
 KEY = "stand-in-" + "k3Yq7" * 6
 MODELS = ["large", "small"]
@@ -68,77 +68,43 @@ def _chat(reply, text):
     }
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def _send(self, status, body, headers=()):
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        with suppress(OSError):
-            self.send_response(status)
-            for name, value in {
-                "Content-Type": "application/json",
-                "Content-Length": len(data),
-                **dict(headers),
-            }.items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(data)
-
-    def _let_in(self):
-        given = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
-        if given != KEY and not given.startswith("AWS4-HMAC-SHA256"):
-            # As the real ones do, it repeats the key that it was sent.
-            self._send(401, {"error": {"type": "authentication_error", "message": f"Incorrect key: {given}"}})
-            return False
-        return True
-
-    def do_GET(self):
-        if self._let_in():
-            self._send(200, {"object": "list", "has_more": False, "data": [{"id": name} for name in MODELS]})
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if not self._let_in():
-            return
-        stand_in = self.server.stand_in
-        call = Call(self.path, {k.lower(): v for k, v in self.headers.items()}, body, time.monotonic())
-        stand_in.calls.append(call)
-        reply = stand_in.script.pop(0) if stand_in.script else stand_in.respond(call)
-        if reply.held:
-            reply.held.wait(60)
-        text = json.dumps(reply.answer)
-        text = text[: len(text) // 2] if reply.stop == "cut" else text
-        if reply.raw is not None:
-            self._send(reply.status, reply.raw, reply.headers)
-        elif reply.status != 200:
-            self._send(reply.status, {"error": {"type": "error", "message": call.material}}, reply.headers)
-        else:
-            self._send(200, (_chat if self.path.endswith("/chat/completions") else _claude)(reply, text))
-
-
-class ModelServer:
+class ModelServer(StandIn):
     """Gives the replies in `script` first, then whatever `respond(call)` returns."""
 
     def __init__(self):
+        super().__init__()
         self.calls, self.script = [], []
         self.respond = lambda call: Reply({"ready": True})
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.stand_in = self
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
+    def answer(self, request, sent):
+        status, headers, body = self._answer(request, sent)
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        return status, {"Content-Type": "application/json", **headers}, data
 
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+    def _answer(self, request, sent):
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        given = headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
+        if given != KEY and not given.startswith("AWS4-HMAC-SHA256"):
+            # As the real ones do, it repeats the key that it was sent.
+            return 401, {}, {"error": {"type": "authentication_error", "message": f"Incorrect key: {given}"}}
+        if request.command == "GET":
+            return 200, {}, {"object": "list", "has_more": False, "data": [{"id": name} for name in MODELS]}
+        self.calls.append(call := Call(request.path, headers, json.loads(sent), time.monotonic()))
+        reply = self.script.pop(0) if self.script else self.respond(call)
+        if reply.held:
+            reply.held.wait(60)
+        if reply.raw is not None:
+            return reply.status, reply.headers, reply.raw
+        if reply.status != 200:
+            return reply.status, reply.headers, {"error": {"type": "error", "message": call.material}}
+        text = json.dumps(reply.answer)
+        text = text[: len(text) // 2] if reply.stop == "cut" else text
+        return 200, {}, (_chat if request.path.endswith("/chat/completions") else _claude)(reply, text)
 
     def settings(self, provider):
         path = "" if provider in ("anthropic", "bedrock") else "/v1"
-        url = f"http://127.0.0.1:{self._server.server_port}{path}"
         region = {"region": "us-east-1"} if provider == "bedrock" else {}
-        return {"provider": provider, "model": "large", "base_url": url, "api_key": KEY, **region}
+        return {"provider": provider, "model": "large", "base_url": self.address + path, "api_key": KEY, **region}
 
 
 def choose(project, stand_in, provider, **more):

@@ -5,12 +5,11 @@ import hmac
 import json
 import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from adapters.repository import readers, scan
 from brain.rules.analysis import report
 from tests.clients import HTTP, ok
+from tests.stand_ins import StandIn
 
 TECH, SCHEMA, DESIGN = "TECH_AND_INFRA.md", "DB_SCHEMA_STATE.md", "DESIGN_SYSTEM.md"
 TOKEN = "forge-" + "t0K3n" * 6
@@ -37,13 +36,13 @@ def written(files):
 
 class Repository:
     def __init__(self, folder, files=SHOP):
-        self.folder, self._clock = folder, 1_700_000_000
+        self.folder, self.clock = folder, 1_700_000_000
         folder.mkdir()
         self.git("init", "--quiet", "--initial-branch=main")
         self.commit(files)
 
     def git(self, *arguments):
-        env = _ENV | {"GIT_COMMITTER_DATE": f"{self._clock} +0000"}
+        env = _ENV | {"GIT_COMMITTER_DATE": f"{self.clock} +0000"}
         who = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "gc.auto=0")
         return subprocess.check_output(["git", *who, *arguments], cwd=self.folder, env=env, text=True).strip()
 
@@ -53,7 +52,7 @@ class Repository:
             file = self.folder / name
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink() if text is None else file.write_bytes(text if isinstance(text, bytes) else text.encode())
-        self._clock += 60
+        self.clock += 60
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message=A change")
         self.head = self.git("rev-parse", "HEAD")
@@ -110,58 +109,34 @@ class CheckedOut(Connected):
         return super().analyse(snapshot=scan.checkout(self.repository.folder, known).model_dump(mode="json"), **more)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def _send(self, status, headers=(), body=b""):
-        self.send_response(status)
-        for name, value in (*headers, ("Content-Length", str(len(body)))):
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def do_GET(self):
-        forge, sent = self.server.forge, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        forge.on_request()
-        if forge.moved_to:
-            return self._send(301, [("Location", forge.moved_to + self.path.removeprefix("/shop"))])
-        if self.headers["Authorization"] != f"Basic {base64.b64encode(f'x-access-token:{TOKEN}'.encode()).decode()}":
-            return self._send(401, [("WWW-Authenticate", "Basic")])
-        path, _, query = self.path.partition("?")
-        cgi = {
-            "GIT_PROJECT_ROOT": str(forge.root),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "PATH_INFO": path,
-            "QUERY_STRING": query,
-            "REQUEST_METHOD": self.command,
-            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
-            "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
-            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
-        }
-        command = ["git", "-c", f"uploadpack.allowFilter={forge.filters}", "http-backend"]
-        done = subprocess.run(command, input=sent, env=_ENV | cgi, capture_output=True)
-        head, _, body = done.stdout.partition(b"\r\n\r\n")
-        headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
-        forge.sent += len(body)
-        return self._send(int(headers.pop("Status", "200")[:3]), headers.items(), body)
-
-    do_POST = do_GET
-
-
-class Forge:
+class Forge(StandIn):
     """Git's own HTTP backend over a folder of repositories, behind a token."""
 
     def __init__(self, root, filters=True):
+        super().__init__()
         self.root, self.filters, self.sent, self.moved_to, self.on_request = root, filters, 0, None, lambda: None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.forge = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/shop"
+        self.url = f"{self.address}/shop"
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+    def answer(self, request, sent):
+        self.on_request()
+        if self.moved_to:
+            return 301, {"Location": self.moved_to + request.path.removeprefix("/shop")}, b""
+        if request.headers["Authorization"] != f"Basic {base64.b64encode(f'x-access-token:{TOKEN}'.encode()).decode()}":
+            return 401, {"WWW-Authenticate": "Basic"}, b""
+        path, _, query = request.path.partition("?")
+        cgi = {
+            "GIT_PROJECT_ROOT": str(self.root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "PATH_INFO": path,
+            "QUERY_STRING": query,
+            "REQUEST_METHOD": request.command,
+            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
+            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
+        }
+        command = ["git", "-c", f"uploadpack.allowFilter={self.filters}", "http-backend"]
+        done = subprocess.run(command, input=sent, env=_ENV | cgi, capture_output=True)
+        head, _, body = done.stdout.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        self.sent += len(body)
+        return int(headers.pop("Status", "200")[:3]), headers, body
