@@ -99,6 +99,33 @@ def test_a_manifest_does_not_revive_a_fact_that_a_person_ended_or_demoted(projec
     assert apply([a | more | {"valid_until": "2020"}, b | more | {"confidence": 0.4}])["applied"] == ["a", "b"]
 
 
+def applied(project, names, text="Deploys", **more):
+    """The label of each fact, once a manifest has these as `hosted_ok` and this as their source."""
+    source = {"ref": "S1", "path": "ops.md", "sha256": hashlib.sha256(text.encode()).hexdigest()}
+    facts = [FACTS[0] | {"id": name} for name in names]
+    whole = {"schema_version": "commonbrain.facts.v1", "project": "ops", "sources": [source], "facts": facts}
+    ok(project.owner.apply_manifest(manifest=whole, texts={"S1": text}, allow_hosted_egress=True, **more))
+    return [each["sensitivity"] for each in project.owner.list_facts()["facts"]]
+
+
+@pytest.mark.parametrize(("opened", "raised"), [(False, "restricted"), (True, "confidential")])
+def test_a_label_that_was_raised_on_a_source_holds_for_new_facts_and_new_versions(project, opened, raised):
+    def source():
+        return project.owner.get_fact(path="Company/Facts/ops/a.md")["sources"][0]["path"]
+
+    assert applied(project, "a", allow_hosted_sources=opened) == ["normal"]
+    ok(project.owner.label_note(path=(first := source()), sensitivity=raised))
+    assert applied(project, "ab") == [raised] * 2
+    ok(project.owner.move_note(path=first, to="Trash/"))
+    assert applied(project, "abc", "Deploys, again", allow_hosted_sources=True) == [raised] * 3
+    assert project.owner.read(source())["sensitivity"] == raised
+
+
+def test_a_source_that_was_opened_stays_open_without_the_flag(project):
+    assert applied(project, "a", allow_hosted_sources=True) == ["normal"]
+    assert applied(project, "ab") == ["normal"] * 2
+
+
 def test_a_source_is_kept_or_cited_by_the_size_of_its_text_whatever_its_encoding(tmp_path):
     def sent(text, encoding):
         (tmp_path / "a.md").write_bytes(data := text.encode(encoding))

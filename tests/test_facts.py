@@ -321,3 +321,21 @@ def test_a_hosted_models_key_gets_no_confidential_text_from_any_tool(project):
     answered = {name for name, answer in answers if "error" not in answer}
     assert {"get_source", "get_links", "get_history", "search_brain", "get_proposal", "list_receipts"} <= answered
     assert [(name, answer) for name, answer in answers if "wombat" in json.dumps(answer).lower()] == []
+
+
+def test_a_fact_follows_its_private_source_up_and_only_who_decides_for_it_lowers_it_again(project):
+    ana, bo, hosted = project.person("ana"), project.person("bo"), project.agent()
+    project.grant("person:bo", "Company", "write")
+    call = ok(ana.capture_note(text="Zebra told me the discount is 10%.", kind="evidence"))["path"]
+    path = fact(project, "The discount is 10%.", [call], by=ana)
+    project.owner.news(), hosted.news()
+
+    assert path in ok(ana.label_note(path=call, sensitivity="confidential"))["message"]
+    assert statements(hosted) == [] and hosted.news() == []
+    [told] = project.owner.news()
+    assert (told["summary"], told["relevance"]) == (f"{path} is confidential, as its source now is", "affects_you")
+
+    lowering = bo.label_note(path=path, sensitivity="normal")
+    assert statements(hosted) == []
+    approved(project.owner, lowering)
+    assert statements(hosted) == ["The discount is 10%."]

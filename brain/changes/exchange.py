@@ -1,5 +1,6 @@
 """Taking in a manifest of facts or a bundle of evidence, and noting that a bundle left."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from brain.changes import creating, facts
@@ -12,7 +13,7 @@ from brain.rules.chain import canonical
 from brain.rules.citing import Passages
 from brain.rules.exchange import Entry, Manifest, SourceFile
 from brain.rules.facts import Citation, Fact
-from brain.rules.notes import Note, strictest
+from brain.rules.notes import SENSITIVITIES, Note, strictest
 from brain.rules.paths import Path
 from brain.rules.refusal import Refusal, Result
 from brain.rules.sources import Source
@@ -21,11 +22,25 @@ from brain.store import notes, revisions
 
 _FOLDER = "Evidence"
 
+# By where each source was first put, since a person may have moved it.
+_RAISED = """
+    SELECT DISTINCT r.record->>'inside' AS inside, n.sensitivity
+    FROM notes n JOIN revisions r ON r.project_id = n.project_id AND r.note_id = n.id AND r.section_id = ''
+    WHERE n.project_id = %(project)s AND n.space = %(space)s AND n.kind = 'evidence'
+      AND starts_with(r.record->>'inside', %(folder)s)
+      AND array_position(%(labels)s::text[], r.record->>'sensitivity')
+          < array_position(%(labels)s::text[], n.sensitivity::text)"""
+
 
 def _name(text: str) -> str:
     """A name for a path. Where that loses something, a digest keeps it apart from others."""
     plain = slug(text)[:50].rstrip("-")
     return plain if plain == text else f"{plain}-{ids.digest(text)[:6]}".lstrip("-")
+
+
+def _file_name(file: SourceFile) -> str:
+    """The same for every version of the file."""
+    return slug(file.path.replace("\\", "/").rpartition("/")[2].removesuffix(".md"))[:50]
 
 
 def _evidence(work: Work, path: Path, text: str, label: str) -> tuple[Note, bool]:
@@ -57,6 +72,7 @@ class ApplyManifest(_ByAPerson):
         facts.check_decides(work, (space,))
         files = {each.ref: each for each in self.manifest.sources}
         kept: dict[str, tuple[Note, Passages]] = {}
+        raised = self._raised(work, space)
         told: dict[str, list[str]] = {"applied": [], "unchanged": [], "retracted": [], "erased": []}
         for entry in self.manifest.facts:
             # The same whatever the fact says, so that a moved one is found and an erased one does not come back.
@@ -65,14 +81,15 @@ class ApplyManifest(_ByAPerson):
             version = f"{entry.label} {ids.digest(canonical([entry.model_dump(), hashes]))}"
             if not (outcome := self._left_alone(work, note_id, entry, version)):
                 for ref in (ref for ref in entry.source_refs if ref not in kept):
-                    note = self._source(work, space, files[ref])
+                    note = self._source(work, space, files[ref], raised)
                     kept[ref] = note, Passages(note.sections)
                 cited = dict.fromkeys(self._cite(work, *kept[ref], entry) for ref in entry.source_refs)
                 span = (entry.valid_from, entry.valid_until)
                 fact = Fact(
                     entry.body, (*cited,), work.now.date().isoformat(), entry.confidence, *span, curated=version
                 )
-                self._save(work, note_id, space, entry, fact)
+                label = strictest(entry.label, *(raised[_file_name(files[ref])] for ref in entry.source_refs))
+                self._save(work, note_id, space, entry, fact, label)
             told[outcome or "applied"].append(entry.id)
         if work.revisions:
             work.log("facts_applied", f"Applied {len(told['applied'])} curated facts of {self.manifest.project}")
@@ -98,15 +115,32 @@ class ApplyManifest(_ByAPerson):
             raise Refusal("CONFLICT", message)
         return None
 
-    def _source(self, work: Work, space: str, file: SourceFile) -> Note:
-        """A file may say more than the facts that are drawn from it, so it is confidential unless asked otherwise."""
-        labels = [each.label for each in self.manifest.facts if file.ref in each.source_refs]
-        label = strictest(*labels, "normal" if self.hosted_sources else "confidential")
-        name = slug(file.path.replace("\\", "/").rpartition("/")[2].removesuffix(".md"))[:50]
-        path = Path(space, f"{_FOLDER}/{_name(self.manifest.project)}/{name}-{file.sha256[:12]}.md")
-        note, _ = _evidence(work, path, self.texts[file.ref], label)
+    @property
+    def _folder(self) -> str:
+        return f"{_FOLDER}/{_name(self.manifest.project)}/"
+
+    def _raised(self, work: Work, space: str) -> defaultdict[str, str]:
+        """By file name, the label to which any version of it was raised after it was stored.
+
+        A manifest may label a fact lower than it labels the source, but not lower than someone has raised the source.
+        """
+        found = defaultdict[str, str](lambda: "normal")
+        given = {"project": work.project, "space": space, "folder": self._folder, "labels": list(SENSITIVITIES)}
+        for inside, label in work.conn.execute(_RAISED, given):
+            name = inside.removeprefix(self._folder).rpartition("-")[0]
+            found[name] = strictest(found[name], label)
+        return found
+
+    def _source(self, work: Work, space: str, file: SourceFile, raised: dict[str, str]) -> Note:
+        """A file may say more than the facts drawn from it, so a new one is confidential unless asked otherwise."""
+        name = _file_name(file)
+        label = strictest(raised[name], *(each.label for each in self.manifest.facts if file.ref in each.source_refs))
+        path = Path(space, f"{self._folder}{name}-{file.sha256[:12]}.md")
+        if_new = strictest(label, "normal" if self.hosted_sources else "confidential")
+        note, _ = _evidence(work, path, self.texts[file.ref], if_new)
         if strictest(note.sensitivity, label) != note.sensitivity:
             work.save(note := replace(note, sensitivity=label))
+            raised[name] = label
         return note
 
     def _cite(self, work: Work, note: Note, passages: Passages, entry: Entry) -> Citation:
@@ -116,19 +150,19 @@ class ApplyManifest(_ByAPerson):
         seq = revisions.latest(work.conn, work.project, note.id, found[0], head) or head + 1
         return Citation(str(Source(found[0], seq, found[1])), note.id, found[0], seq)
 
-    def _save(self, work: Work, note_id: str, space: str, entry: Entry, fact: Fact) -> None:
+    def _save(self, work: Work, note_id: str, space: str, entry: Entry, fact: Fact, label: str) -> None:
         fact.check_span()
         if (old := work.note(note_id)) and old.fact:
             fact = replace(fact, recorded_on=old.fact.recorded_on, pinned=old.fact.pinned)
             # A label that a person raised by hand is not the manifest's to lower.
             by_hand = old.sensitivity != old.fact.curated.partition(" ")[0]
-            label = strictest(entry.label, old.sensitivity) if by_hand else entry.label
+            label = strictest(label, old.sensitivity) if by_hand else label
             if strictest(label, old.sensitivity) != label:
                 self._check_never_reworded(work, note_id, entry)
             work.save(replace(facts.with_fact(old, fact), sensitivity=label))
         else:
             path = Path(space, f"{facts.FOLDER}/{_name(self.manifest.project)}/{_name(entry.id)}.md")
-            creating.create(work, facts.new_note(work, note_id, path, fact, entry.label))
+            creating.create(work, facts.new_note(work, note_id, path, fact, label))
 
     def _check_never_reworded(self, work: Work, note_id: str, entry: Entry) -> None:
         """A note's history has its present label, so a lower one would give away each earlier wording."""

@@ -110,15 +110,19 @@ class LabelNote(Op):
 
     def apply(self, work: Work) -> Result:
         note = labelled = open_whole(work, self.path).note
-        said = []
+        said, also = [], {}
         if self.sensitivity and self.sensitivity != note.sensitivity:
             lowered = strictest(self.sensitivity, note.sensitivity) == note.sensitivity
             if lowered and not work.author.human:
                 raise Refusal("FORBIDDEN", "Only a person can lower a note's sensitivity.")
+            if lowered and note.fact:
+                facts.check_decides(work, (note.id, note.path.space))
             if note.path.space.startswith("Agents/") and self.sensitivity not in work.access.labels:
                 raise Refusal("INVALID", f"Nobody could read a {self.sensitivity} note in {note.path.space}.")
             labelled = replace(labelled, sensitivity=self.sensitivity)
             said.append(self.sensitivity)
+            if not lowered and (cite := [str(f.path) for f in work.facts_below(labelled) if work.access.view(f)]):
+                also["message"] = f"The facts that cite it are {self.sensitivity} too: {one_line(', '.join(cite), 300)}"
         if (self.due or self.clear_due) and self.due != note.due:
             if note.kind != "task":
                 raise Refusal("INVALID", "Only a note of kind task has a due time.")
@@ -127,7 +131,7 @@ class LabelNote(Op):
         work.save(labelled)
         if said:
             work.log("note_labelled", f"{note.path} is {' and '.join(said)}")
-        return _answer(work, labelled)
+        return _answer(work, labelled) | also
 
 
 class TellDue(Op):

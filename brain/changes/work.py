@@ -202,11 +202,22 @@ class Work:
                 self._label_facts_from(after)
         return log_id
 
+    def facts_below(self, source: Note) -> list[Note]:
+        """The facts that cite a note and have a lower label."""
+        citing = filter(None, map(self.ledger.note, links.citing(self.conn, self.project, source.id)))
+        return [fact for fact in citing if strictest(fact.sensitivity, source.sensitivity) != fact.sensitivity]
+
     def _label_facts_from(self, source: Note) -> None:
-        """A fact takes the strictest label of its sources. Each is an event of its own, for that fact's readers."""
-        for fact in filter(None, map(self.ledger.note, links.citing(self.conn, self.project, source.id))):
-            if strictest(fact.sensitivity, source.sensitivity) != fact.sensitivity:
-                work = Work(self.ledger, self.settings, self.author, self.change_id, self.key_id)
-                work.save(replace(fact, sensitivity=source.sensitivity))
-                work.log("note_labelled", f"{fact.path} is {source.sensitivity}")
-                work.commit()
+        """A fact takes the strictest label of its sources. Each is an event of its own, for that fact's readers.
+
+        It waits for nobody's yes, since a hosted model would go on reading the fact meanwhile. Those who approved the
+        fact may be unable to see the source, so they are told, and can lower the label again.
+        """
+        people = [Access(self.policy, person) for person in self.policy.people]
+        for fact in self.facts_below(source):
+            work = Work(self.ledger, self.settings, self.author, self.change_id, self.key_id)
+            work.save(replace(fact, sensitivity=source.sensitivity))
+            stewards = [each.who.id for each in people if each.stewards(fact.path.space)]
+            work.log("note_labelled", f"{fact.path} is {source.sensitivity}, as its source now is", notify=stewards)
+            work.entry.importance = "high"
+            work.commit()
