@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from urllib.parse import quote_plus
 
 import psutil
@@ -98,6 +99,17 @@ def test_two_repositories_and_a_schema_sync_share_the_tables(project, repository
     assert shop.analyse({"db/002.sql": "ALTER TABLE users ADD age int;"})["written"] == []
     assert "live_only" in shop.text(SCHEMA, "users")
     assert other.analyse({"schema.sql": None})["written"] and "repo-crm" not in shop.text(SCHEMA)
+
+
+def test_a_table_has_one_heading_whoever_writes_it_and_a_persons_own_table_stays_beneath_it(project, repository):
+    repository.commit({"db/002.sql": "CREATE TABLE _jobs (id int);"})
+    shop = CheckedOut(project, repository)
+    ok(project.owner.sync_db_schema(schema_payload={"tables": [{"name": "_jobs"}]}, compact_summary="From production"))
+    assert project.owner.read(SCHEMA, "Tables")["children"] == ["_jobs", "users"]
+    ok(project.owner.write(SCHEMA, "users", "| State | Means |\n|---|---|\n| 0 | Invited |", "append"))
+    assert shop.analyse()["written"] == []
+    decide(project, proposed(shop.analyse({"db/003.sql": "ALTER TABLE users ADD age int;"})), "approve")
+    assert all(row in shop.text(SCHEMA, "users") for row in ("| age |", "| 0 | Invited |"))
 
 
 def test_a_repository_cannot_run_code_reach_outside_leak_a_secret_or_write_a_heading(project, repository, tmp_path):
@@ -227,6 +239,14 @@ def test_a_checkout_does_not_overtake_the_fetch_of_a_later_commit(project, repos
         assert shop.analyse(snapshot=older)["state"] == "done"
         release.set()
         assert shop.wait(shop.made)["state"] == "done" and "vue" in shop.text(TECH, "Stack")
+
+
+def test_a_commit_that_is_dated_ahead_does_not_shut_out_those_after_it(project, repository):
+    repository.clock = int(time.time()) + 86_400
+    repository.commit(package(react="20"))
+    shop = CheckedOut(project, repository)
+    repository.clock = int(time.time())
+    assert shop.analyse(package(vue="3"))["state"] == "done"
 
 
 def test_a_failed_analysis_fails_the_command(brain, repository):

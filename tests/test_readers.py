@@ -39,7 +39,7 @@ jobs:
   deploy:
     environment: {name: production}
     # ${{ secrets.OLD }}
-    steps: [{run: "ship ${{ secrets.FLY }}"}]
+    steps: [{run: "ship ${{ secrets.FLY }} ${{ inputs.key || secrets.SPARE }}"}]
 """
 CSS = """/* :root { --old: red } */
 @layer base { :root { --primary: 222 47% 11%; --font-body: "Inter", serif; --radius: .5rem; --speed: 2s } }
@@ -111,7 +111,7 @@ STATED = {
         WORKFLOW,
         [
             "GitHub Actions workflow `Ship`: runs on `push` (`main`); jobs `deploy`; deploys to `production`",
-            "GitHub Actions workflow `Ship` reads the secrets named `FLY`",
+            "GitHub Actions workflow `Ship` reads the secrets named `FLY`, `SPARE`",
         ],
     ),
     ".gitlab-ci.yml": (
@@ -152,6 +152,14 @@ def test_a_file_that_cannot_be_read_names_the_cause_and_quotes_nothing():
     assert "encoding" in readers.read("go.mod", "módulo".encode("latin-1")).problem
     assert readers.read("compose.yml", b"a: 1\nplainword: [").problem.startswith("It could not be parsed: see line")
     assert readers.read("compose.yml", b"[" * 200_000).problem.startswith("It could not be parsed")
+
+
+def test_a_credential_is_redacted_before_its_text_is_cut_or_escaped():
+    token, key = "ghp_" + "aB3dE" * 8, "sk-ant-api03-" + "q7Rt" * 3 + "-_" + "aB3dE" * 8
+    summaries = {"/a": "x" * 95 + f" {token}", "/b": key, f"/{'c' * 170}/{token}": ""}
+    described = {"openapi": "3", "paths": {route: {"get": {"summary": text}} for route, text in summaries.items()}}
+    reading = readers.read("openapi.json", json.dumps(described).encode())
+    assert len(reading.statements) == 3 and "aB3dE" not in reading.model_dump_json()
 
 
 def test_yaml_aliases_and_xml_entities_are_not_expanded(tmp_path):

@@ -38,6 +38,16 @@ def test_migrations_are_replayed_in_order_and_never_undone():
     assert cited == "From the code (`db/V1__init.sql`, `db/V10__last.sql` at c0ffee0)"
 
 
+def test_the_rows_of_a_dump_are_passed_over_and_dated_folders_are_one_history():
+    files = {
+        "dump.sql": "CREATE TABLE a (name text);\nCOPY public.a (name) FROM stdin;\nO'Brien\n\\.\n"
+        "ALTER TABLE ONLY public.a ADD CONSTRAINT a_pkey PRIMARY KEY (name);",
+        "db/2026/12/1.sql": "CREATE TABLE b (id int);",
+        "db/2027/01/1.sql": "ALTER TABLE b ADD more int;",
+    }
+    assert tables(files) == {"a": ["name text no primary key"], "b": ["id int yes", "more int yes"]}
+
+
 def test_sql_that_is_not_followed_is_reported():
     reading = readers.read("1.sql", b"SELECT 1;\nCREATE TABLE copy AS SELECT * FROM users;")
     assert reading.problem == "What it does to tables on line 2 was not followed."

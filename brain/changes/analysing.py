@@ -1,5 +1,6 @@
 """An analysis's steps in PostgreSQL. Each is one transaction, and does nothing for a run that has ended."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,7 +41,9 @@ def _step(conn: Conn, job: Job) -> Iterator[tuple[Row, Row] | None]:
 
 def _keep(conn: Conn, run_id: str, repository: Row, snapshot: Snapshot) -> None:
     repositories.save_readings(conn, repository, snapshot)
-    request = snapshot.model_dump(include={"commit", "committed_at", "files"})
+    # A commit that a wrong clock has dated ahead would have every later one passed over as older.
+    made_at = min(snapshot.committed_at, int(time.time()))
+    request = {"commit": snapshot.commit, "committed_at": made_at, "files": snapshot.files}
     conn.execute("UPDATE runs SET request = %s WHERE id = %s", [Jsonb(request), run_id])
     runs.advance(
         conn, run_id, "writing", commit=snapshot.commit, files=len(snapshot.files), read=len(snapshot.readings)

@@ -99,7 +99,7 @@ def forget_old(conn: Conn) -> None:
 
 def erase(conn: Conn, project: str, erased: str, about: list[str]) -> None:
     """Everything that was drawn from a note, or that would be written to it."""
-    conn.execute(_FORGET + "WHERE project_id = %s AND about && %s::text[]", [project, about])
+    conn.execute(_FORGET + ", error = NULL WHERE project_id = %s AND about && %s::text[]", [project, about])
     if erased in FILES:
         conn.execute("DELETE FROM repository_files WHERE project_id = %s", [project])
         conn.execute("UPDATE repositories SET manifest = NULL, offers = NULL WHERE project_id = %s", [project])

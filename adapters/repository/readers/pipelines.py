@@ -33,7 +33,8 @@ def github(path: str, text: str) -> Reading:
     triggers = listed([_trigger(event, at(data, "on", event)) for event in names(data.get("on"))])
     said = sentence(workflow, runs_on=triggers, jobs=_codes(list(jobs)), deploys_to=_environments(jobs))
     reading = stating("deployments", said)
-    if used := _codes(re.findall(r"(?m)^[^#\n]*?\$\{\{\s*secrets\.(\w+)", text)):
+    expressions = re.findall(r"\$\{\{[^{}]*", re.sub(r"(?m)(^|\s)#.*", "", text))
+    if used := _codes(re.findall(r"(?<![\w.])secrets\.(\w+)", " ".join(expressions))):
         reading.statements += stating("settings", f"{workflow} reads the secrets named {used}").statements
     return reading
 

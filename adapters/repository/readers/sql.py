@@ -17,6 +17,7 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 _UNDOES = re.compile(r"(^|[/._-])(down|rollback|undo|revert)(\.sql$|/)|(^|/)U\d[\d._]*__", re.I)
 _DOWN = re.compile(r"(?im)^-- *(\+goose +down|\+migrate +down|migrate:down|!downs)")
 _SHAPES = re.compile(r"(?i)\b(create|alter|drop|rename)\s+(unlogged\s+|unique\s+)?(table|index)\b")
+_ROWS = re.compile(r"^COPY [^\n]* FROM stdin;\n.*?(?:^\\\.$|\Z)", re.M | re.S)
 _ALTER = re.compile(r"(?i)alter\s+table\s+(if\s+exists\s+)?(only\s+)?")
 _NO_MATTER = re.compile(
     r"(?i)(owner|enable|disable|force|no force|replica|set|reset|validate|attach|detach|cluster|engine|convert)\b"
@@ -211,7 +212,8 @@ def _statements(text: str, dialect: str, line: int = 0) -> Iterator[tuple[int, s
 def read(path: str, text: str) -> Reading:
     if _UNDOES.search(path) or not _SHAPES.search(text):
         return Reading()
-    # psql's own commands, which pg_dump writes too, are not SQL.
+    # A dump's rows are not SQL, nor are psql's own commands, which pg_dump writes too.
+    text = _ROWS.sub(lambda rows: "\n" * rows[0].count("\n"), text)
     text = re.sub(r"(?m)^\\.*", "", _DOWN.split(text)[0])
     dialect = _dialect(text)
     steps: list[Step] = []

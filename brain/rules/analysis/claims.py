@@ -55,9 +55,10 @@ def comparable(text: str) -> str:
 
 
 def quotes(quote: str, compared: str) -> bool:
-    """Whether a quote is in a text that was made `comparable`. `$1` is not a quote from `$19`."""
+    """Whether a quote is in a text that was made `comparable`. `$1` is not in `$19`, nor `99` in `1.99`."""
     wanted = comparable(quote)
-    whole_numbers = r"(?<!\d)" * wanted[:1].isdigit() + re.escape(wanted) + r"(?![.,]?\d)" * wanted[-1:].isdigit()
+    before, after = r"(?<!\d)(?<!\d[.,])" * wanted[:1].isdigit(), r"(?![.,]?\d)" * wanted[-1:].isdigit()
+    whole_numbers = before + re.escape(wanted) + after
     return len(wanted.encode()) >= _SHORTEST_QUOTE and wanted in compared and bool(re.search(whole_numbers, compared))
 
 

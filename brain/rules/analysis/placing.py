@@ -1,5 +1,6 @@
 """Fitting generated headings beneath a section, among what people and other writers keep there."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from brain.rules import editing, markdown, starters
@@ -16,13 +17,14 @@ SCHEMA_SYNC = "schema sync"
 Edits = dict[str, str | None]
 """The new text of each heading, by title. None removes the heading."""
 
-_OF_A_TABLE = ("|", "Indexes: ", "Notes: Any columns from ", "Notes: Live in ")
+_COLUMNS = re.compile(r"^\| *Column *\| *Type *\| *Nullable *\|.*(\n\|.*)*", re.M)
+_OF_A_TABLE = ("Indexes: ", "Notes: Any columns from ", "Notes: Live in ")
 
 
 def by_hand(section: Section, parent: Section) -> str:
     """The lines that no generator would have written."""
-    generated = _OF_A_TABLE if parent.id == TABLES else ()
-    lines = (line for line in section.own.split("\n") if not is_cited(line) and not line.startswith(generated))
+    text, generated = (_COLUMNS.sub("", section.own, 1), _OF_A_TABLE) if parent.id == TABLES else (section.own, ())
+    lines = (line for line in text.split("\n") if not is_cited(line) and not line.startswith(generated))
     return markdown.trim("\n".join(lines))
 
 

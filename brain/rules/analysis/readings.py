@@ -46,12 +46,14 @@ ObjectId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 
 
 def code(text: object, limit: int = 200) -> str:
-    return "`" + one_line(str(text).replace("`", "'"), limit) + "`"
+    # Half of a credential no longer looks like one.
+    whole = harmless(str(text)) if len(str(text)) > limit else str(text)
+    return "`" + one_line(whole.replace("`", "'"), limit) + "`"
 
 
 def plain(text: str, limit: int = 400) -> str:
     """A repository's words as Markdown that holds no link, image, HTML or formatting."""
-    return re.sub(r"[\\`*<\[]|(?<![^\W_])_", r"\\\g<0>", one_line(text, limit))
+    return re.sub(r"[\\`*<\[]|(?<![^\W_])_", r"\\\g<0>", one_line(harmless(text), limit))
 
 
 def listed(items: list[str], most: int = 60) -> str:

@@ -78,7 +78,8 @@ def _tables(readings: dict[str, Reading], commit: str, report: Report) -> Parts:
         first_and_last = list(dict.fromkeys([table.sources[0], table.sources[-1]]))
         text = f"{secrets.redact(table.text)[0]}\n\n{cited('From the code', first_and_last, commit)}"
         if (room := room - len(text.encode())) >= 0:
-            parts[plain(name)] = text
+            # Spelt as a schema sync spells it, which is how the two know one table for the same.
+            parts[plain(name).replace("\\_", "_")] = text
     if len(parts) < len(named):
         report.left_out.append(f"{len(named) - len(parts):,} tables did not fit.")
     return parts

@@ -104,6 +104,6 @@ def migrated(files: dict[str, list[Step]]) -> list[Table]:
     """Each folder is one history. A numbered folder, as Prisma makes for each step, is part of its parent's."""
     histories: dict[str, list[tuple[str, Step]]] = {}
     for path in sorted(files, key=_in_order):
-        folder = re.sub(r"(^|/)[vV]?\d[^/]*$", "", path.rpartition("/")[0])
+        folder = re.sub(r"((^|/)[vV]?\d[^/]*+)++$", "", path.rpartition("/")[0])
         histories.setdefault(folder, []).extend((path, step) for step in files[path])
     return [table for steps in histories.values() for table in _replay(steps)]
