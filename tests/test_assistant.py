@@ -102,6 +102,20 @@ def test_a_model_is_sent_only_what_the_asker_reads_and_its_kind_may_see(project,
     assert "runs" not in project.tables_holding("condor")
 
 
+def test_no_word_that_only_a_confidential_note_gave_is_suggested_for_a_normal_one(project, model):
+    choose(project, model, "custom", local=True)
+    ok(project.owner.capture_note(text="The merger code is condor for now.", sensitivity="confidential"))
+
+    def suggested(question, text, follows=None):
+        model.respond = lambda call: says("It is condor.", edits=[edit(call, "Open Decisions", text)])
+        return ok(project.owner.ask_assistant(question=question, follows=follows and follows["run_id"]))
+
+    first = suggested("Note the merger code", "- Condor")
+    assert first["diffs"] == [] and suggested("Note that the merger is late", "- The merger is late for us")["diffs"]
+    later = suggested("Write that down", "- Condor", suggested("Thanks", "- Thanks", first))
+    assert "merger code is" not in model.calls[-1].material and later["diffs"] == []
+
+
 def test_a_request_becomes_exact_edits_that_apply_once_when_the_person_says_so(project, model, tmp_path):
     model.respond = lambda call: says(edits=[edit(call, "Pricing Tiers", "- Team: $99 a month")])
     sam = project.person("sam", roles=["sales"])

@@ -10,7 +10,7 @@ from brain.changes.sections import WriteNote
 from brain.changes.suggestions import Suggestion
 from brain.changes.work import Work
 from brain.rules import assisting
-from brain.rules.assisting import Answer, Merged, Source, Tidied
+from brain.rules.assisting import Answer, Merged, Tidied
 from brain.rules.models import Model, ModelFailure, Question
 from brain.rules.notes import strictest
 from brain.rules.refusal import Refusal, Result
@@ -48,25 +48,23 @@ def chat(reader: Reader, settings: Settings, model: Model, run: Row) -> Task:
     places = reader.places(behind)
     if len(places) < len(behind) or not all(model.may_see(place.sensitivity) for place in places.values()):
         earlier, behind, places = [], [], {}
+    so_far = strictest("normal", *(place.sensitivity for place in places.values()))
 
     def conclude(now: Reader, answer: Answer) -> Result:
         paragraphs, cited, dropped = assisting.checked(answer, given, question)
         # The question is private to its asker, and the log is not.
         suggestion = _suggestion(now, settings, "Applied the assistant's suggestion")
-        drawn_on = [*cited, *(each for each in given if any(_copies(edit.new_text, each) for edit in answer.edits))]
-        suggestion.gather(answer.edits, given, strictest("normal", *(each.sensitivity for each in drawn_on)))
+        seen = [(each.sensitivity, f"{each.heading}\n{each.text}") for each in given] + [("normal", question)]
+        for turn in earlier:
+            seen += [("normal", turn["question"]), (so_far, turn["answer"])]
+        labels = [each.sensitivity for each in cited] + assisting.drawn_on(answer.edits, seen)
+        suggestion.gather(answer.edits, given, strictest("normal", *labels))
         text = "\n\n".join(each["text"] for each in paragraphs)
         turns = [*earlier, {"question": question, "answer": text}][-_TURNS:]
         return {"answer": text, "paragraphs": paragraphs, "dropped": dropped, "_turns": turns, **suggestion.result}
 
     shown = [*behind, *(each.section_id for each in given)]
     return Task(assisting.chat(given, earlier, question), Answer, conclude, shown)
-
-
-def _copies(text: str, source: Source) -> bool:
-    """Whether a text has five words in a row from a labelled source, cited or not."""
-    words, there = text.casefold().split(), one_line(source.text).casefold()
-    return source.sensitivity != "normal" and any(" ".join(words[n : n + 5]) in there for n in range(len(words) - 4))
 
 
 def open_for(reader: Reader, model: Model, view: View | None, most: int) -> View:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from brain.rules import terms
 from brain.rules.analysis.claims import comparable, figures, quotes
 from brain.rules.models import Question
 from brain.rules.refusal import Result
@@ -126,6 +127,14 @@ def numbered(sources: list[Source], number: int) -> Source | None:
 def stated(text: str) -> set[str]:
     """The numbers and links in a text, less the numbers of a list's items."""
     return figures(re.sub(r"(?m)^[ \t]*\d{1,3}[.)] ", "", text))
+
+
+def drawn_on(edits: list[Edit], seen: list[tuple[str, str]]) -> list[str]:
+    """The labels of the texts, among all that a model has seen, that gave its edits a word which no normal one has."""
+    lines = (line for edit in edits for line in [edit.new_heading, *edit.new_text.split("\n")])
+    used = {each.term for line in lines for each in terms.sought(line) if not each.opening}
+    used -= terms.held("\n".join(text for label, text in seen if label == "normal"))
+    return [label for label, text in seen if label != "normal" and not used.isdisjoint(terms.held(text))]
 
 
 def checked(answer: Answer, sources: list[Source], question: str) -> tuple[list[Result], list[Source], int]:
