@@ -1,6 +1,7 @@
 """Both real SDKs, against a local stand-in. No hosted model is called."""
 
 import asyncio
+import json
 import threading
 import time
 import traceback
@@ -95,6 +96,16 @@ def test_a_useless_answer_has_a_reason_and_still_counts_its_tokens(stand_in, mod
     stand_in.script = [reply]
     error = failure(model)
     assert reason in str(error) and not error.passing and error.usage == Usage(100, 20)
+
+
+@pytest.mark.parametrize(
+    ("reported", "counted"),
+    [({"prompt_tokens": None}, Usage(8, 5)), ({"prompt_tokens": 9, "total_tokens": 900}, Usage(9, 891))],
+)
+def test_a_count_that_a_server_leaves_out_is_worked_out(stand_in, reported, counted):
+    choice = {"finish_reason": "stop", "message": {"content": '{"name": "teal"}'}}
+    stand_in.script = [Reply(raw=json.dumps({"choices": [choice], "usage": reported}).encode())]
+    assert ask(Model(**stand_in.settings("custom")))[1] == counted
 
 
 def test_a_web_page_at_the_address_is_named_as_the_cause(stand_in, model):

@@ -48,8 +48,10 @@ async def ask(model: Model, question: Question, shape: type[BaseModel], seconds:
         raise ModelFailure("The model provider failed while answering.", passing=True)
     choice, used = completion.choices[0], completion.usage
     text = choice.message.content or ""
-    # A server that reports no usage must not slip under the cap.
-    usage = Usage(used.prompt_tokens, used.completion_tokens) if used else Usage(question.tokens, len(text) // 3)
+    # A server that leaves out a count, or has a model's thinking only in the total, must not slip under the cap.
+    sent = (used and used.prompt_tokens) or question.tokens
+    answered = used and max(used.completion_tokens or 0, (used.total_tokens or 0) - sent)
+    usage = Usage(sent, answered or len(text) // 3)
     if choice.finish_reason == "length":
         raise failures.truncated(usage)
     if choice.message.refusal or choice.finish_reason == "content_filter":
