@@ -43,7 +43,7 @@ _CAUSES = {
 def read(dsn: str, schemas: list[str]) -> dict[str, Any]:
     """Raises Refusal. Its message never repeats the connection string, as libpq's can."""
     try:
-        with psycopg.connect(dsn, connect_timeout=10, row_factory=dict_row) as conn:
+        with psycopg.connect(dsn, connect_timeout=10, client_encoding="utf8", row_factory=dict_row) as conn:
             conn.read_only = True
             conn.execute("SET LOCAL statement_timeout = '60s'; SET LOCAL search_path = public")
             there = conn.execute("SELECT nspname FROM pg_namespace WHERE nspname = ANY(%s)", [schemas]).fetchall()

@@ -16,10 +16,15 @@ from tests.servers import eventually
 
 
 @pytest.fixture
-def live(project):
+def encoding():
+    return "UTF8"
+
+
+@pytest.fixture
+def live(project, encoding):
     """A database of its own, as a customer's would be."""
     with project.database() as server:
-        server.execute(f"CREATE DATABASE {project.id}")
+        server.execute(f"CREATE DATABASE {project.id} ENCODING {encoding} LOCALE 'C' TEMPLATE template0")
         with psycopg.connect(make_conninfo(project.server.database_url, dbname=project.id), autocommit=True) as conn:
             conn.execute(
                 """CREATE TABLE users (id serial PRIMARY KEY, email text NOT NULL UNIQUE, token text DEFAULT 'plain');
@@ -73,6 +78,34 @@ def test_the_watcher_proposes_where_a_person_has_written_and_goes_on_elsewhere(p
     assert first["proposal"]["proposal_id"] == second["proposal"]["proposal_id"]
     ok(project.owner.approve_proposal(proposal_id=first["proposal"]["proposal_id"]))
     assert all(text in tables(project)["content"] for text in ("| age |", "under 18"))
+
+
+def test_an_update_that_nobody_decided_in_time_is_proposed_again(project, live, watcher):
+    watcher.text("db-watch", "--once")
+    ok(project.owner.write(SCHEMA, "users", "Never email anyone under 18.", "append"))
+    live.execute("ALTER TABLE users ADD age int")
+    first = watcher.json("db-watch", "--once")["proposal"]["proposal_id"]
+    with project.database() as conn:
+        conn.execute("UPDATE proposals SET expires_at = now() WHERE id = %s", [first])
+    assert project.owner.approve_proposal(proposal_id=first)["proposal_status"] == "expired"
+    second = watcher.json("db-watch", "--once")["proposal"]["proposal_id"]
+    assert project.owner.reject_proposal(proposal_id=second, reason="No")["proposal_status"] == "rejected"
+    assert watcher.json("db-watch", "--once")["proposal"]["proposal_id"] == second != first
+
+
+def test_grants_bind_the_watcher_and_a_refusal_does_not_outlast_its_cause(project, live, watcher):
+    watcher.text("db-watch", "--once")
+    project.grant("role:engineering", f"{SCHEMA}#users", "none")
+    project.grant("role:engineering", f"{SCHEMA}#migration-log", "read")
+    live.execute("ALTER TABLE users ADD salary int; ALTER TABLE events ADD kind text")
+    assert "may not write" in watcher.fails("db-watch", "--once")
+    project.grant("role:engineering", f"{SCHEMA}#migration-log", "write")
+    assert watcher.text("db-watch", "--once") == "Changed events\n" and "salary" not in tables(project)["content"]
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII"])
+def test_a_database_with_no_declared_encoding_is_read(watcher):
+    assert watcher.text("db-watch", "--once") == "Added Old | Carts, events, users\n"
 
 
 def test_a_wrong_schema_or_address_drops_nothing_and_shows_no_password(watcher):

@@ -28,8 +28,13 @@ class LiveTable(Table):
 
 async def _once(call: Call, op: Op, basis: object) -> Result:
     """A watcher sends the same thing every minute, and may be one of several. The same need is one change."""
-    call.fingerprint = call.retry_key = digest(canonical([op.model_dump(mode="json"), basis]))
-    return await call.submit(Change([op]))
+    while True:
+        call.fingerprint = call.retry_key = digest(canonical([op.model_dump(mode="json"), basis]))
+        result = await call.submit(Change([op]))
+        # Only a person's no is an answer.
+        if result.get("proposal_status") not in ("expired", "superseded"):
+            return result
+        basis = result["proposal_id"]
 
 
 @action("PUT /databases/{database}", writes=True, group="sync", only=keeps_the_schema)
@@ -56,7 +61,7 @@ async def mirror_database(
             engine=None if stated else engine, tables=[table for group in groups.values() for table in group]
         )
         result = await _once(
-            call, SyncSchema(described=described, summary=one_line(f"{database}: {said}", 300)), found.seq
+            call, SyncSchema(described=described, summary=one_line(f"{database}: {said}", 300)), found.basis
         )
     if found.asking and "error" not in result:
         summary = one_line(f"{database}: {listed(list(found.asking), 5)} changed in the database", 300)

@@ -6,8 +6,10 @@ from brain.changes.schema import Table
 from brain.rules import starters
 from brain.rules.analysis import placing
 from brain.rules.analysis.readings import TABLES
+from brain.rules.policy import Level
 from brain.rules.refusal import Refusal
 from brain.rules.text import one_line
+from brain.rules.view import View
 from brain.store import repositories
 from brain.views.reader import Reader
 
@@ -16,8 +18,8 @@ MAIN = "main"
 
 @dataclass
 class Difference:
-    # The log entry that last changed the file.
-    seq: int
+    # The log entry that last changed the file, and the reader's access to each of its sections.
+    basis: list[int]
     # None if the reader has no Engines heading.
     engines: str | None
     added: list[Table] = field(default_factory=list)
@@ -45,17 +47,22 @@ def difference(reader: Reader, database: str, schemas: list[str], live: list[tup
         title = one_line(".".join([database] * (database != MAIN) + [schema] * (schema != "public") + [table.name]))
         notes = f"{_mark(database, schema)} {table.notes or ''}"
         wanted[title] = table.model_copy(update={"name": title, "notes": notes, "dropped": False})
-    there = {each.title: each for each in view.children(parent)}
+    # Hidden headings too, or the table would be written again beside one, for all to read.
+    there = {each.title: each for each in View(view.note, lambda _: True).children(parent)}
+    levels = {id: reader.access.level(chain) for id, chain in view.note.chains.items()}
     marks = [f"Notes: {_mark(database, schema)}" for schema in schemas]
     ours = [title for title, each in there.items() if any(mark in each.own for mark in marks)]
     wanted |= {title: Table(name=title, dropped=True) for title in ours if title not in wanted}
     engines = next((each.own for each in view.headings if each.id == f"{starters.SCHEMA}#engines"), None)
     agents = repositories.agents(reader.conn, reader.project)
-    generators, plan, found = {placing.SCHEMA_SYNC, *agents}, placing.Plan(), Difference(row.seq, engines)
+    generators, plan = {placing.SCHEMA_SYNC, *agents}, placing.Plan()
+    found = Difference([row.seq, *levels.values()], engines)
     for title, table in wanted.items():
         old = there.get(title)
         if old is None:
             found.added.append(table)
+        elif levels[old.id] < Level.PROPOSE:
+            continue
         elif not (old.vacant or generators.issuperset(old.writers)) or (table.dropped and view.beneath(old)):
             plan.update(view, parent, old, "" if table.dropped else table.text, own=False)
             found.by_hand += [old.own] * (title in plan.asking)
