@@ -1,21 +1,17 @@
 """Sending a notification, signed as Standard Webhooks describes or worded for a Slack-compatible channel."""
 
 import base64
-import hmac
 import html
 import json
 import secrets
-import time
+from datetime import UTC, datetime
 from typing import Any
+
+from standardwebhooks.webhooks import Webhook
 
 
 def new_secret() -> str:
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-
-
-def signature(secret: str, message_id: str, timestamp: str, body: bytes) -> str:
-    key = base64.b64decode(secret.removeprefix("whsec_"))
-    return "v1," + base64.b64encode(hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")).decode()
 
 
 def _chat_text(payload: dict[str, Any]) -> str:
@@ -33,12 +29,12 @@ async def send(url: str, format: str, secret: str, message_id: str, payload: dic
     import httpx2
 
     body = json.dumps({"text": _chat_text(payload)} if format == "slack" else payload).encode()
-    now = str(int(time.time()))
+    now = datetime.now(UTC)
     headers = {
         "content-type": "application/json",
         "webhook-id": message_id,
-        "webhook-timestamp": now,
-        "webhook-signature": signature(secret, message_id, now, body),
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(secret).sign(message_id, now, body),
     }
     try:
         async with (
