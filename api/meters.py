@@ -26,12 +26,16 @@ class Meters:
             "brain_call_seconds", "The time of a call.", ["operation"], buckets=_SECONDS, registry=registry
         )
         self._replays = Counter("brain_replayed_writes", "Retries that were given a first outcome.", registry=registry)
+        # A labelled series begins at its first count, which Prometheus does not take for an increase.
+        self._faults = Counter("brain_faults", "Calls that ended in ERROR.", registry=registry)
         self.bad_keys = Counter("brain_refused_keys", "Requests with a key that is not valid.", registry=registry)
 
     def call(self, operation: Operation, who: Caller | None, result: Result, seconds: float) -> None:
         status = found if (found := result.get("status")) in STATUS_CODES else "ok"
         self._calls.labels(operation.name, status).inc()
         self._seconds.labels(operation.name).observe(seconds)
+        if status == "ERROR":
+            self._faults.inc()
         if result.get("replayed"):
             self._replays.inc()
         if operation.writes in self._logged:

@@ -7,7 +7,9 @@ import secrets
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+import api.operations  # noqa: F401
 from api.http import STATUS_CODES
+from api.meters import Meters
 from api.operation import OPERATIONS
 from brain.rules import ids
 from brain.settings import Settings
@@ -46,6 +48,13 @@ def test_calls_and_waiting_work_are_counted_under_the_products_own_words(project
     assert after["brain_pending_proposals",] >= 1 and grew("brain_log_entries") >= 2
     words = {value for _, *labels in after for name, value in labels if name not in ("le", "version")}
     assert words <= {*OPERATIONS, *STATUS_CODES, "ok"}
+
+
+def test_the_first_fault_is_an_increase():
+    meters = Meters(Settings())
+    assert meters.registry.get_sample_value("brain_faults_total") == 0
+    meters.call(OPERATIONS["whoami"], None, {"status": "ERROR"}, 0.1)
+    assert meters.registry.get_sample_value("brain_faults_total") == 1
 
 
 @pytest.mark.parametrize("form", ["text", "json"])
