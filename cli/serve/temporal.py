@@ -10,6 +10,15 @@ from cli.serve.console import say
 from cli.serve.install import TEMPORAL, installed
 from cli.serve.ports import LOOPBACK, Ports, local_url
 
+TUNING = {
+    # The defaults are for a cluster, and let memory grow with each workflow until over 100,000 are held.
+    "history.hostLevelCacheMaxSize": 200,
+    "history.eventsCacheMaxSizeBytes": 65_536,
+    **{f"history.{queue}ProcessorSchedulerWorkerCount": 16 for queue in ("transfer", "timer", "visibility")},
+    # A write has ended by the next look, so it enters the UI's list once and not twice.
+    "history.visibilityProcessorMaxPollRPS": 2,
+}
+
 
 class Temporal(Child):
     grace_seconds = 5.0
@@ -52,5 +61,6 @@ class Temporal(Child):
             *(f"--db-filename={database.name}", "--sqlite-pragma=journal_mode=WAL", "--sqlite-pragma=synchronous=FULL"),
             *(f"--namespace={self._namespace}", "--log-level=error"),
             *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
+            *(f"--dynamic-config-value={name}={value}" for name, value in TUNING.items()),
         ]
         self._spawn(command, {"HOME": str(self._folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1"}, cwd=self._folder)
