@@ -14,6 +14,7 @@ from api import http, teaching
 from api.call import perform
 from api.hub import Hub
 from api.operation import OPERATIONS, Malformed, Operation, tools_for
+from brain.rules import paths
 from brain.rules.refusal import Refusal, Result
 from brain.store.callers import Caller
 
@@ -116,8 +117,10 @@ class _Handlers:
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         project, _, rest = params.uri.removeprefix("brain://").partition("/")
-        # A log entry's target, `FILE#slug`, is read too.
-        file, _, heading = rest.partition("#" if "#" in rest else ".md/sections/" if ".md/" in rest else "/sections/")
+        file, _, heading = rest.partition(".md/sections/" if ".md/" in rest else "/sections/")
+        if "#" in rest:
+            # A log entry's target, `FILE#slug`, is read too.
+            file, heading = paths.split_target(rest)
         if not params.uri.startswith("brain://"):
             raise MCPError(types.INVALID_PARAMS, "A resource's address starts with brain://.")
         if rest == "index":

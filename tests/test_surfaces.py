@@ -65,6 +65,7 @@ async def test_only_a_malformed_call_is_an_error(project):
 
 async def test_resources_and_the_prompt_follow_the_callers_access(project):
     project.put("Company/My Plans/Q1.md", "## Goals\nShip\n")
+    project.put("Company/My Plans/C# tips.md", "## Style\nTabs\n")
     project.grant("role:sales", "DESIGN_SYSTEM.md", "none")
     async with project.agent("sales", "sam").mcp() as client:
 
@@ -72,13 +73,14 @@ async def test_resources_and_the_prompt_follow_the_callers_access(project):
             return (await client.read_resource(f"brain://{project.id}/{rest}")).contents[0].text
 
         assert len((await client.list_resource_templates()).resource_templates) == 3
-        assert len(json.loads(await text("index"))["files"]) == 7
+        assert len(json.loads(await text("index"))["files"]) == 8
         assert (await text(PULSE)).startswith("# Company Pulse")
         assert (
             await text("Company/My%20Plans/Q1.md/sections/goals")
             == await text("Company%2FMy%20Plans%2FQ1.md#goals")
             == "Ship"
         )
+        assert await text("Company/My Plans/C# tips.md#style") == "Tabs"
         with pytest.raises(MCPError, match="NOT_FOUND"):
             await text("DESIGN_SYSTEM.md")
         prompt = (await client.get_prompt("brain_bootstrap")).messages[0].content.text
