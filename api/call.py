@@ -39,6 +39,8 @@ class Call:
     retry_key: str | None = None
     file: bytes = b""
     served: Served | None = None
+    wants_banner: bool = False
+    _unread: asyncio.Task[tuple[Result | None, int]] | None = None
 
     @property
     def caller(self) -> Caller:
@@ -109,6 +111,9 @@ class Call:
                     row = await self.hub.run(record)
                     change_id = row.id
                     if row.status == "recorded":
+                        if self.wants_banner and self._is_behind and not self._unread:
+                            # There is time for this while Temporal starts the workflow.
+                            self._unread = asyncio.create_task(self._read_unread())
                         row = await writes.apply(
                             request.project, row.id, job, outcome if row.id == request.change_id else None
                         )
@@ -130,18 +135,23 @@ class Call:
                 log.debug("Change %s is answered without its details", row.id)
         return result | ({"replayed": True} if replayed else {})
 
-    async def banner(self) -> Result:
-        caller, cursors = self.caller, self.hub.cursors
-        cursor = cursors.of(caller)
-        if caller.who.human or cursor >= caller.head:
-            return {}
+    @property
+    def _is_behind(self) -> bool:
+        return not self.caller.who.human and self.hub.cursors.of(self.caller) < self.caller.head
+
+    async def _read_unread(self) -> tuple[Result | None, int]:
+        cursor, inline = self.hub.cursors.of(self.caller), self.hub.settings.inbox_inline_limit
         try:
-            inline = self.hub.settings.inbox_inline_limit
-            banner, cursor = await self.read_news(lambda r: delta.banner(r, cursor, inline), everywhere=False)
+            return await self.read_news(lambda r: delta.banner(r, cursor, inline), everywhere=False)
         except Refusal:
             # The answer that it would have ridden on is still true.
+            return None, cursor
+
+    async def banner(self) -> Result:
+        if not self.wants_banner or not self._is_behind:
             return {}
-        cursors.move(caller, cursor)
+        banner, cursor = await (self._unread or self._read_unread())
+        self.hub.cursors.move(self.caller, cursor)
         return {"sync": banner} if banner else {}
 
 
@@ -189,12 +199,12 @@ async def perform(
             hub.rates.count(who, writes=operation.writes)
         parsed = operation.parse(arguments)
         given, call = dict(parsed), Call(hub, who, hub.settings.public_url.rstrip("/") or base_url, file=file)
+        call.wants_banner = operation.banner
         if operation.writes:
             call.retry_key = given.pop("idempotency_key")
             sent = parsed.model_dump(mode="json", exclude={"idempotency_key"}, exclude_defaults=True)
             call.fingerprint = ids.digest(canonical([operation.name, sent]))
-        result = await operation.run(call, given)
-        result = result | await call.banner() if operation.banner else result
+        result = await operation.run(call, given) | await call.banner()
     except Refusal as refusal:
         result = refusal.result
         if isinstance(refusal, Malformed):

@@ -5,12 +5,14 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from temporalio.client import Client
 from temporalio.service import RPCError
 
 from adapters import temporal
 from brain.changes import recording
+from brain.changes.commit import Commit
 from brain.rules import jobs
 from brain.rules.refusal import Refusal
 from brain.store.database import Conn, Row
@@ -19,12 +21,13 @@ Run = Callable[[Callable[[Conn], Any]], Awaitable[Any]]
 
 _BATCH = 200
 _RETRY_SECONDS = 0.25
-_ARRIVE_DURING_A_START = 8
-_GATHER_STEP_SECONDS = 0.004
+_OWN_NEWS_SECONDS = 0.002
+_STAY_SECONDS = 1
+_LULL_STEPS, _LULL_STEP_SECONDS = 5, 0.004
 
 
 class Writes:
-    """A lone change gets a workflow of its own. Those that arrive for a project while one runs share the next."""
+    """A lone change gets a workflow of its own. Those that arrive for its project while it runs share it."""
 
     def __init__(self, run: Run) -> None:
         self.temporal: Client | None = None
@@ -33,7 +36,7 @@ class Writes:
         self._queued: dict[str, dict[str, None]] = {}
         self._drivers: dict[str, asyncio.Task[None]] = {}
         self._news = asyncio.Event()
-        self._just_settled = 0
+        self._staying: WeakValueDictionary[str, asyncio.Future[None]] = WeakValueDictionary()
 
     @contextmanager
     def watch(self, change_id: str) -> Iterator[asyncio.Future[Row]]:
@@ -51,21 +54,25 @@ class Writes:
         self._news.set()
 
     async def collect(self) -> None:
-        """Looks for outcomes when PostgreSQL has news, and now and then in case some news was lost."""
+        """Looks for what other processes settled when PostgreSQL has news, and now and then in case some was lost."""
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(0.5):
                     await self._news.wait()
+            # The news of this process's own commit comes a moment before its outcomes, which leave nothing to ask for.
+            await asyncio.sleep(_OWN_NEWS_SECONDS)
             self._news.clear()
             wanted = [id for id, futures in self._watched.items() if not all(each.done() for each in futures)]
             with suppress(Refusal):
-                rows = await self._run(partial(recording.settled, change_ids=wanted)) if wanted else []
-                self._just_settled = len(rows)
-                for row in rows:
-                    self._queued.get(row.project_id, {}).pop(row.id, None)
-                    for outcome in self._watched.get(row.id, ()):
-                        if not outcome.done():
-                            outcome.set_result(row)
+                if wanted:
+                    self.answer(await self._run(partial(recording.settled, change_ids=wanted)))
+
+    def answer(self, settled: list[Row]) -> None:
+        for row in settled:
+            self._queued.get(row.project_id, {}).pop(row.id, None)
+            for outcome in self._watched.get(row.id, ()):
+                if not outcome.done():
+                    outcome.set_result(row)
 
     async def apply(
         self, project: str, change_id: str, job: jobs.Job | None, outcome: asyncio.Future[Row] | None
@@ -103,15 +110,33 @@ class Writes:
                         await asyncio.wait([first], timeout=1)
                         for change_id in batch:
                             queued.pop(change_id, None)
-                        await self._gather(queued, len(queued) + self._just_settled)
+                        if first.done() and (staying := self._staying.get(project)):
+                            await asyncio.wait([staying], timeout=_STAY_SECONDS)
                     else:
                         await asyncio.sleep(_RETRY_SECONDS)
         finally:
             del self._drivers[project], self._queued[project]
 
-    async def _gather(self, queued: dict[str, None], writers: int) -> None:
-        """Many busy writers are about to write again, and a workflow costs as much as five of their writes."""
-        for _ in range(10):
-            if len(queued) >= writers - _ARRIVE_DURING_A_START:
-                return
-            await asyncio.sleep(_GATHER_STEP_SECONDS)
+    async def host(self, project: str, commit: Commit) -> list[jobs.Job]:
+        """Runs a workflow's commit in this process, and again for as long as more changes follow closely.
+
+        A workflow takes as much of the processor as ten changes do. It ends at once if it has work to start.
+        """
+        loop = asyncio.get_running_loop()
+        until = loop.time() + _STAY_SECONDS
+        ended = self._staying[project] = loop.create_future()
+        try:
+            while True:
+                started = await commit(lambda settled: loop.call_soon_threadsafe(self.answer, settled))
+                if started or loop.time() > until or not await self._more(project):
+                    return started
+        finally:
+            ended.set_result(None)
+
+    async def _more(self, project: str) -> bool:
+        for _ in range(_LULL_STEPS):
+            # Sleeping first lets those who were just answered write again, and one transaction serves them all.
+            await asyncio.sleep(_LULL_STEP_SECONDS)
+            if self._queued.get(project):
+                return True
+        return False

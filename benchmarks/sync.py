@@ -25,6 +25,7 @@ async def latencies(agent):
     """Medians for one agent that may write the prices."""
     began = time.time()
     one = await median_ms(lambda n: write(agent, **PRICES, patch_content=f"- Pro: ${n} at {began}"), 100)
+    lone = await median_ms(lambda n: write(agent, **PRICES, patch_content=f"- Pro: €{n} at {began}"), 40, pause=0.1)
     await asyncio.sleep(3)
     latest = (await agent.call("whoami"))["latest_log_id"]
     await agent.call("get_company_log_delta", since_entry_id=latest)
@@ -34,6 +35,7 @@ async def latencies(agent):
         ),
         "Section read, p50 (ms)": await median_ms(lambda _: agent.call("read_brain_section", **PRICES), 500),
         "One writer, p50 (ms)": one,
+        "A lone write, p50 (ms)": lone,
     }
 
 

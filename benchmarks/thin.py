@@ -52,10 +52,11 @@ class Thin:
         self._writer.close()
 
 
-async def median_ms(call, times):
+async def median_ms(call, times, pause=0):
     """`call` takes the number of the attempt. A tenth as many again go first, to warm up."""
     taken = []
     for n in range(times + times // 10):
+        await asyncio.sleep(pause)
         began = time.perf_counter()
         await call(n)
         taken.append(time.perf_counter() - began)

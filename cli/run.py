@@ -39,7 +39,7 @@ async def _api(settings: Settings, database: Database) -> None:
 
     async def apply_writes() -> None:
         client = await temporal.connect(settings.temporal)
-        async with queues.writes(Runtime(settings, database, client)):
+        async with queues.writes(Runtime(settings, database, client), hub.writes.host):
             hub.writes.temporal = client
             await asyncio.Future()
 

@@ -43,6 +43,19 @@ async def test_a_price_change_reaches_marketing_who_cannot_change_it_back(projec
     assert (await workflow.describe()).workflow_type == "Write"
 
 
+async def test_each_write_of_a_stream_is_applied_by_a_workflow_that_ends(project):
+    sales, temporal = project.agent("sales"), await Temporal.connect(project.server.temporal_address)
+
+    def workflow_of_a_write(n):
+        change_id = ok(sales.write(PULSE, "Open Decisions", f"- {n}", "append"))["change_id"]
+        return lambda: sales.get_proposal(proposal_id=change_id)["workflow_id"]
+
+    stream = {ask() for ask in [workflow_of_a_write(n) for n in range(30)]}
+    for each in stream:
+        await temporal.get_workflow_handle(each).result()
+    assert workflow_of_a_write("alone")() not in stream
+
+
 def test_an_agent_hears_of_what_its_role_watches_and_of_its_own_writes(project):
     sales, design, engineer = project.agent("sales"), project.agent("design"), project.agent("engineering")
     ok(design.write("DESIGN_SYSTEM.md", "Typography", "Inter", summary="Typeface"))
@@ -80,6 +93,15 @@ def test_a_banner_carries_a_little_news_once_and_points_to_more(project):
         assert banner["unread"] == 4 and "inbox" not in banner
     ops.news()
     assert "sync" not in ops.get_brain_index()
+
+
+def test_a_write_carries_the_banner_too(project):
+    sales, other = project.agent("sales"), project.agent("sales")
+    sales.news()
+    ok(other.write(PULSE, "Pricing Tiers", "- Pro: $59"))
+    written = ok(sales.write(PULSE, "Open Decisions", "- Lisbon", "append"))
+    assert [e["diff"] for e in written["sync"]["inbox"]] == ["+- Pro: $59"]
+    assert "sync" not in sales.write(PULSE, "Open Decisions", "- Porto", "append")
 
 
 def test_a_known_etag_saves_sending_the_text_again(project):

@@ -8,7 +8,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 from activities.assisting import Assisting
 from activities.documents import Documents
 from activities.runtime import Runtime
-from activities.writes import Writing
+from activities.writes import Host, Writing
 from brain.rules.jobs import BACKGROUND_QUEUE, DOCUMENT_QUEUE, SUMMARY_QUEUE, WRITE_QUEUE
 from worker import registry
 from workflows.write import Write
@@ -21,12 +21,12 @@ SANDBOX = SandboxedWorkflowRunner(
 _PROMPT_HEARTBEAT = timedelta(seconds=1)
 
 
-def writes(runtime: Runtime) -> Worker:
+def writes(runtime: Runtime, host: Host) -> Worker:
     """Lives in the API process, on its client, which is what lets a workflow start without a poll.
 
     The sandbox would add 12 ms to every write. The replay test runs this workflow inside it.
     """
-    writing = Writing(runtime)
+    writing = Writing(runtime, host)
     return Worker(
         runtime.temporal,
         task_queue=WRITE_QUEUE,

@@ -1,6 +1,7 @@
 """Applying recorded changes, in the order in which they were recorded. Running it twice is harmless."""
 
 import logging
+from collections.abc import Awaitable, Callable
 
 from brain.changes import proposals, recording
 from brain.changes.model import Change, Op
@@ -13,9 +14,12 @@ from brain.rules.policy import OWNER, SYSTEM, Principal
 from brain.rules.refusal import Refusal, Result
 from brain.settings import Settings
 from brain.store.database import Conn, Row, is_outage, log_fault
-from brain.store.ledger import Ledger
+from brain.store.ledger import Ledger, Settled
 
 log = logging.getLogger(__name__)
+
+Tell = Callable[[list[Settled]], object]
+Commit = Callable[[Tell | None], Awaitable[list[Job]]]
 
 _BATCH = 100
 _SERVER = Principal(SYSTEM, human=False, roles=(SYSTEM,))
@@ -68,8 +72,13 @@ def _settle(ledger: Ledger, settings: Settings, row: Row, workflow_id: str) -> l
     return work.jobs
 
 
-def commit(conn: Conn, settings: Settings, project: str, workflow_id: str, decides: str | None = None) -> list[Job]:
-    """Settles the project's recorded changes; with `decides`, the decisions on that proposal instead."""
+def commit(
+    conn: Conn, settings: Settings, project: str, workflow_id: str, decides: str | None = None, tell: Tell | None = None
+) -> list[Job]:
+    """Settles the project's recorded changes; with `decides`, the decisions on that proposal instead.
+
+    `tell` is given the outcomes once they are durable, so pass it only outside a transaction.
+    """
     jobs: list[Job] = []
     limit = _BATCH
     while True:
@@ -95,6 +104,8 @@ def commit(conn: Conn, settings: Settings, project: str, workflow_id: str, decid
             # One at a time from here, so that a change that cannot be stored takes no neighbour with it.
             limit = 1
             continue
+        if tell:
+            tell(ledger.outcomes)
         jobs += started
         if len(rows) < limit:
             return list(dict.fromkeys(jobs))

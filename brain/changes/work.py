@@ -15,7 +15,7 @@ from brain.rules.refusal import Refusal, Result
 from brain.rules.revising import Revision, section_diff
 from brain.rules.view import View
 from brain.settings import Settings
-from brain.store import links
+from brain.store import callers, links
 from brain.store.database import Conn
 from brain.store.ledger import Entry, Ledger
 
@@ -27,7 +27,7 @@ class Work:
         self.ledger, self.settings = ledger, settings
         self.author, self.change_id, self.key_id = author, change_id, key_id
         self.project, self.now = ledger.project, ledger.now
-        self.access = Access(ledger.policy, author)
+        self.access = callers.access(ledger.project, ledger.policy, author)
         self.entry = Entry()
         self.revisions: dict[str, Revision] = {}
         self.jobs: list[Job] = []

@@ -15,6 +15,11 @@ from brain.store.database import Conn, Row
 _accesses: Cache[Access] = Cache(5000)
 
 
+def access(project: str, policy: Policy, who: Principal) -> Access:
+    key, version = (project, who.id), (policy, who)
+    return _accesses.get(key, version) or _accesses.put(key, version, Access(policy, who))
+
+
 @dataclass(frozen=True)
 class Caller:
     """A principal, and their project as it stood when they were recognised."""
@@ -32,8 +37,7 @@ class Caller:
 
     @cached_property
     def access(self) -> Access:
-        key = (self.project, self.who.id)
-        return _accesses.get(key, self.policy) or _accesses.put(key, self.policy, Access(self.policy, self.who))
+        return access(self.project, self.policy, self.who)
 
 
 def _caller(conn: Conn, row: Row, principal_id: str, key: Row = None) -> Caller | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from psycopg.types.json import Json, Jsonb
 
@@ -42,6 +42,15 @@ _SETTLE = """UPDATE changes SET status = %s, outcome = %s, about = %s, log_id = 
              WHERE id = %s"""
 
 
+class Settled(NamedTuple):
+    """A change's row, as far as its caller waits for it."""
+
+    id: str
+    project_id: str
+    status: str
+    outcome: Result
+
+
 class Ledger:
     """Holds rows back until `flush`, so that changes which arrive together cost one round of statements."""
 
@@ -67,6 +76,7 @@ class Ledger:
         self._events: list[dict[str, Any]] = []
         self._revisions: list[list[Any]] = []
         self._settled: list[list[Any]] = []
+        self.outcomes: list[Settled] = []
 
     def found(self, name: str) -> None:
         self.conn.execute(
@@ -155,6 +165,7 @@ class Ledger:
         self, change_id: str, status: str, outcome: Result, about: set[str], log_id: int | None, workflow_id: str
     ) -> None:
         self._settled.append([status, Json(outcome), list(about), log_id, workflow_id, change_id])
+        self.outcomes.append(Settled(change_id, self.project, status, outcome))
 
     def _save_notes(self) -> None:
         for seq, revision in self._unsaved.values():

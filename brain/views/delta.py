@@ -53,8 +53,8 @@ def relevance(entry: Entry) -> str | None:
     return "watched" if entry.own or reader.is_me(entry.event.facts.get("to", ())) or _watched(entry) else None
 
 
-def _relevant(reader: Reader, after: int, through: int, *, low: bool) -> Iterator[Entry]:
-    for entry in recall.marked(reader, entries.scan(reader, after, through)):
+def _relevant(reader: Reader, scanned: Iterator[Entry], *, low: bool) -> Iterator[Entry]:
+    for entry in recall.marked(reader, scanned):
         if (low or entry.event.importance != "low" or _told(entry) or entry.recalled) and relevance(entry):
             yield entry
 
@@ -77,7 +77,7 @@ def page(shown: list[Result], latest: int, head: int) -> Result:
 
 def delta(reader: Reader, since: int, limit: int, include_low: bool) -> Result:
     through = reader.step(since, SCAN)
-    found = list(islice(_relevant(reader, since, through, low=include_low), limit + 1))
+    found = list(islice(_relevant(reader, entries.scan(reader, since, through), low=include_low), limit + 1))
     latest = found[limit].id - 1 if len(found) > limit else through
     return page([_shown(entry) for entry in found[:limit]], latest, reader.head)
 
@@ -87,7 +87,8 @@ def banner(reader: Reader, cursor: int, inline: int) -> tuple[Result | None, int
     key, version = reader.caller.key_id, (cursor, reader.caller.policy_version)
     counted, unread = _counted.get(key, version) or (cursor, 0)
     through = reader.step(counted, SCAN)
-    news = (entry for entry in _relevant(reader, counted, through, low=False) if not entry.own or _told(entry))
+    scanned = entries.scan(reader, counted, through, "author_id <> %(who)s OR facts ? 'notify'", who=reader.who.id)
+    news = (entry for entry in _relevant(reader, scanned, low=False) if not entry.own or _told(entry))
     found = list(islice(news, MOST_UNREAD - unread))
     if counted == cursor and len(found) <= inline:
         inbox = [_shown(entry) for entry in found]
