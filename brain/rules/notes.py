@@ -69,6 +69,7 @@ class Note:
 
     @classmethod
     def new(cls, path: Path, text: str, author: str, *, kind: str = "page", sensitivity: str = "normal") -> "Note":
+        markdown.refuse_a_flood_of_headings(text)
         note_id = new_id("n")
         sections = (Section.new(block, (author,), None if block.level else note_id) for block in markdown.split(text))
         return cls(note_id, path, tuple(sections), kind, sensitivity, author)
