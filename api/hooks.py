@@ -74,11 +74,11 @@ def _parsed(shape: type[Payload], body: bytes, needs: str) -> Payload:
         raise Refusal("INVALID", f"The body must be {needs}, as JSON in UTF-8.") from None
 
 
-async def _call(request: Request, project: str, agent: str, body: bytes, delivery: str | None = None) -> Call:
+async def _call(request: Request, project: str, agent: str, content: bytes, delivery: str | None = None) -> Call:
     hub: Hub = request.app.state.hub
     if (who := await hub.run(lambda conn: callers.as_principal(conn, project, agent))) is None:
         raise _unsigned()
-    fingerprint = hashlib.sha256(body).hexdigest()
+    fingerprint = hashlib.sha256(content).hexdigest()
     return Call(hub, who, http.base_url(request), fingerprint, delivery or fingerprint)
 
 
@@ -142,7 +142,10 @@ async def take_in(project: str, request: Request) -> Response:
         raise _unsigned() from None
     message = _parsed(_Message, body, "an object with `from`, `text` and perhaps `subject`")
     limits.check_size("text", message.text, limits.NOTE_BYTES)
-    call = await _call(request, project, intake.AGENT.id, body, request.headers["webhook-id"])
+    # A service may count its attempts in the body, so a redelivery is told by the message alone.
+    call = await _call(
+        request, project, intake.AGENT.id, message.model_dump_json().encode(), request.headers["webhook-id"]
+    )
     address = _address(message.sender)
     person = next((each for each in call.caller.policy.people if address and each.email == address), None)
     if person is None:

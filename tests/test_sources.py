@@ -138,7 +138,7 @@ def test_a_delivery_lands_once_in_the_inbox_of_its_sender_alone(project, brain):
     ana, intake = project.person("ana", email="ana@acme.example"), brain.json("intake", "open")
     secret = "ghp_" + "aB3dE" * 8
     mail = {"from": "Ana Ng <ANA@acme.example>", "subject": "Re: ../budget", "text": f"It is 40k.\r\n{secret}"}
-    first, again = (deliver(intake, "msg_1", mail).json() for _ in range(2))
+    first, again = (deliver(intake, "msg_1", mail | {"attempt": n}).json() for n in range(2))
     assert first["change_id"] == again["change_id"] and first["redacted"]
     [path] = inbox(ana)
     assert path.endswith("-re-budget.md") and ana.read(path)["content"] == "# Re: ../budget\n\nIt is 40k.\n[redacted]\n"
