@@ -249,6 +249,11 @@ def test_a_commit_that_is_dated_ahead_does_not_shut_out_those_after_it(project, 
     assert shop.analyse(package(vue="3"))["state"] == "done"
 
 
+def test_connecting_what_a_checkout_has_connected_says_how_to_get_the_webhooks_secret(brain, repository):
+    brain.text("analyze", "shop")
+    assert "--renew-secret" in brain.text("repo", "connect", "shop")
+
+
 def test_a_failed_analysis_fails_the_command(brain, repository):
     done = brain.run("repo", "connect", "shop", "--branch", "gone", "--wait")
     assert done.returncode == 1 and done.stderr.endswith("The remote has no such branch, or no commit yet.\n")

@@ -53,6 +53,7 @@ def test_the_llm_command_tries_a_key_before_it_stores_it_sealed(project, brain, 
     where = ("--provider", "anthropic", "--base-url", stand_in.settings("anthropic")["base_url"])
     assert "refused the API key" in brain.fails("llm", *where, "--key", input=b"wrong\n")
     assert brain.json("llm", *where, "--key", input=f"{KEY}\r\n".encode())["models"] == MODELS
+    assert "is now one yet to be named, from" in project.owner.list_log()["entries"][-1]["summary"]
     assert "the provider answered" in brain.text("llm", "--model", "small", "--effort", "high")
     assert (stand_in.calls[0].body["model"], stand_in.calls[0].body["output_config"]["effort"]) == ("small", "high")
     assert project.owner.check_llm()["usage_30_days"][0]["calls"] == 2

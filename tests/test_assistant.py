@@ -42,6 +42,7 @@ def pricing(project):
 
 def test_with_no_model_it_says_so(project):
     assert "needs a language model" in project.owner.ask_assistant(question="Prices?")["error"]
+    assert project.owner.ask_assistant(question=" ")["error"] == "The question is empty."
 
 
 def test_an_answer_keeps_only_paragraphs_whose_quotes_are_in_their_sources(project, model):

@@ -1,8 +1,6 @@
 """The assistant: answers, merges and tidying. Its edits wait until their asker applies them."""
 
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from api import runs
 from api.arguments import Name, NoteText, Remark
@@ -43,10 +41,10 @@ async def _run(call: Call, kind: str, subject: str, request: dict[str, Any], abo
 
 
 @action("POST /assistant/chat", writes=True, group=_SET)
-async def ask_assistant(
-    call: Call, question: Annotated[Words, Field(min_length=1)], follows: Name | None = None, wait: runs.Wait = 60
-) -> Result:
+async def ask_assistant(call: Call, question: Words, follows: Name | None = None, wait: runs.Wait = 60) -> Result:
     """Ask a question, or for a change. `follows` is the `run_id` of the turn before. Citations are checked."""
+    if not question:
+        raise Refusal("INVALID", "The question is empty.")
     check_no_secret(question)
     model = await _model(call)
     before = await call.read(lambda reader: shown.own(reader, follows)) if follows else None

@@ -31,7 +31,8 @@ class SetModel(RemoveModel):
     credentials: ClassVar[set[str]] = {"api_key"}
 
     def apply(self, work: Work) -> Result:
-        work.tell_admins(f"The language model is now {self.model}, from {self.provider}", "language model")
+        name = self.model or "one yet to be named"
+        work.tell_admins(f"The language model is now {name}, from {self.provider}", "language model")
         super().apply(work)
         work.later(
             """INSERT INTO language_models

@@ -79,6 +79,8 @@ def connect(session: Session, args: Namespace) -> int:
         if "secret" in made:
             output.say("To follow pushes, add this webhook on GitHub. The secret is shown only now.")
             output.fields(payload_url=made["webhook_url"], secret=made["secret"])
+        elif args.url:
+            output.say("Its push webhook keeps the secret that it had. If you do not have that, add --renew-secret.")
     if "run_id" in made:
         return _finish(session, session.call("GET", path("analyses", made["run_id"])), wait=args.wait, also=made)
     session.show(made, lambda: None)
