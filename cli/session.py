@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import sys
 import time
@@ -22,6 +23,8 @@ Result = dict[str, Any]
 
 _ATTEMPTS = 3
 _URL_ADVICE = "BRAIN_URL should look like https://brain.example.com."
+# The server's advice names tools.
+_COMMANDS = {"get_brain_index": "`brain show`", "list_documents": "`brain docs list`"}
 _LISTS = ("candidates", "available")
 
 
@@ -34,7 +37,8 @@ def path(*parts: str) -> str:
 
 def failure(result: Result) -> Failure:
     listed = next((result[name] for name in _LISTS if result.get(name)), None)
-    return Failure(result["error"] + (f" ({'; '.join(listed)})" if listed else ""), result)
+    why = re.sub(r"\w+", lambda word: _COMMANDS.get(word[0], word[0]), result["error"])
+    return Failure(why + (f" ({'; '.join(listed)})" if listed else ""), result)
 
 
 def at_terminal() -> bool:

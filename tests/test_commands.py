@@ -35,6 +35,10 @@ def test_a_quick_key_makes_its_project_and_its_snippets_work(brain, project):
     assert "admin-bot has the role member" in printed
 
 
+def test_a_refusal_points_to_a_command_and_not_to_a_tool(brain):
+    assert "`brain show` lists" in brain.fails("show", "Company/Missing.md")
+
+
 def test_keys_are_listed_reissued_and_revoked(brain, project):
     made = brain.json("key", "create", "--role", "sales", "--agent", "sam", "--tools", "sync,notes")
     assert "--yes" in brain.fails("key", "reissue", made["key_id"])
