@@ -185,6 +185,17 @@ def test_losing_temporals_database_is_no_obstacle(shared, damage):
     assert kept_its_data(shared)
 
 
+def test_what_was_in_the_home_before_is_left_alone(tmp_path):
+    theirs = [tmp_path / folder / "mine.md" for folder in ("temporal", "temporal.old", "vaults/work.notes")]
+    outdated = tmp_path / "vaults" / "gone.0123456789ab"
+    for folder in [outdated, *(file.parent for file in theirs)]:
+        folder.mkdir(parents=True)
+        (folder / "mine.md").write_text("mine")
+    with Server(tmp_path):
+        eventually(lambda: not outdated.exists())
+    assert [file.read_text() for file in theirs] == ["mine"] * 3
+
+
 def test_with_servers_of_your_own_nothing_is_embedded_or_downloaded(shared, tmp_path):
     own = {"DATABASE_URL": shared.database_url, "TEMPORAL_ADDRESS": shared.temporal_address}
     with unstarted(**own, ADMIN_MASTER_KEY=shared.owner_key, BRAIN_CACHE=tmp_path) as server:

@@ -17,6 +17,7 @@ from brain.rules.analysis.remotes import Remote
 from brain.rules.refusal import Refusal
 
 SECONDS = 600
+_FETCH = "brain-fetch-"
 _PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "GIT_SSL_CAINFO", "SSL_CERT_FILE")
 
 
@@ -30,7 +31,7 @@ def _environment(folder: str) -> dict[str, str]:
 
 def _sweep(scratch: Path) -> None:
     """A power cut leaves a fetch behind, with nobody to remove it."""
-    for folder in scratch.iterdir():
+    for folder in scratch.glob(f"{_FETCH}*"):
         with suppress(FileNotFoundError):
             if folder.stat().st_mtime < time.time() - 2 * SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -40,7 +41,7 @@ async def snapshot(remote: Remote, known: dict[str, str], scratch: Path) -> Snap
     """Raises Refusal, with the status UNAVAILABLE if trying again can help. Leaves nothing in `scratch`."""
     scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
     _sweep(scratch)
-    folder = mkdtemp(dir=scratch)
+    folder = mkdtemp(prefix=_FETCH, dir=scratch)
     request = {"remote": asdict(remote), "known": known, "folder": folder, "parent": os.getpid()}
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "adapters.repository.child"),

@@ -17,6 +17,8 @@ from brain.store.database import Conn, Database, Row
 
 SCRATCH = "scratch-"
 _SCRATCH_SECONDS = 3600
+# The home may be a folder in which someone already keeps vaults of their own.
+_OURS = "*." + "[0-9a-f]" * 12
 
 _ERAS = """SELECT project_id, created_at,
                   (SELECT max(seq) FROM events e WHERE e.project_id = p.project_id AND type = 'note_erased') AS erased
@@ -38,7 +40,7 @@ def folder(conn: Conn, project: str) -> Path | None:
 
 
 def discard(name: str) -> None:
-    for repository in _root().glob(f"*/{name}"):
+    for repository in _root().glob(f"{_OURS}/{name}"):
         shutil.rmtree(repository, ignore_errors=True)
 
 
@@ -49,7 +51,7 @@ async def sweep(database: Database) -> None:
     """
     while True:
         with suppress(psycopg.OperationalError, OSError):
-            if found := list(_root().glob("*.*")):
+            if found := list(_root().glob(_OURS)):
                 await asyncio.to_thread(database.run, partial(_sweep, found=found))
         await asyncio.sleep(1)
 

@@ -6,7 +6,6 @@ import socket
 from contextlib import ExitStack
 from pathlib import Path
 
-from brain.settings import local_url as local_url
 from cli.serve.console import CannotStart, say
 from cli.serve.state import read_json, write_private
 

@@ -1,14 +1,14 @@
 """The embedded Temporal and its UI, on loopback. Its database can always be thrown away: PostgreSQL has everything."""
 
 import random
-import shutil
 
 from brain.home import Home
 from brain.rules.jobs import SEARCH_ATTRIBUTES
+from brain.settings import local_url
 from cli.serve.child import Child
 from cli.serve.console import say
 from cli.serve.install import TEMPORAL, installed
-from cli.serve.ports import LOOPBACK, Ports, local_url
+from cli.serve.ports import LOOPBACK, Ports
 
 TUNING = {
     # The defaults are for a cluster, and let memory grow with each workflow until over 100,000 are held.
@@ -46,14 +46,13 @@ class Temporal(Child):
     def start(self, failures: int) -> None:
         # Temporal does not migrate this file, so each release has one of its own.
         database = self._folder / f"{TEMPORAL.folder.name}.db"
+        if database.exists() and failures >= 2 and "address already in use" not in self.last_words():
+            aside = database.replace(database.with_suffix(".old"))
+            say(f"Temporal does not start on its database, which is now {aside}. Starting afresh; nothing is lost.")
         if not database.exists():
             # SQLite would replay a leftover write-ahead log into the new file.
-            shutil.rmtree(self._folder, ignore_errors=True)
-        elif failures >= 2 and "address already in use" not in self.last_words():
-            aside = self._folder.with_suffix(".old")
-            shutil.rmtree(aside, ignore_errors=True)
-            self._folder.rename(aside)
-            say(f"Temporal does not start on its database, which is now in {aside}. Starting afresh; nothing is lost.")
+            for leftover in self._folder.glob("temporal-????????.db*"):
+                leftover.unlink()
         self._folder.mkdir(mode=0o700, exist_ok=True)
         command = [
             *(str(self._bin / "temporal"), "server", "start-dev", "--disable-config-file", "--disable-config-env"),
