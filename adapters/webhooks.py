@@ -9,6 +9,8 @@ from typing import Any
 
 from standardwebhooks.webhooks import Webhook
 
+from brain.rules.deciding import KINDS
+
 
 def new_secret() -> str:
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
@@ -18,10 +20,10 @@ def _chat_text(payload: dict[str, Any]) -> str:
     data = payload["data"]
     verb = "still waits" if payload["type"] == "proposal.reminder" else "waits"
     line = (
-        f"{data['project']}: a {data['kind']} by {data['author']} for {data['space']} {verb} for "
-        f"{', '.join(data['approvers']) or 'an approver'}. Decide it with `brain approvals show {data['proposal_id']}`"
+        f"{data['project']}: {data['author']} proposed {KINDS[data['kind']]} in {data['space']}. "
+        f"It {verb} for {', '.join(data['approvers']) or 'an approver'}: {data['url']}"
     )
-    return html.escape(f"{line} or at {data['url']}" if "url" in data else line, quote=False)
+    return html.escape(line, quote=False)
 
 
 async def send(url: str, format: str, secret: str, message_id: str, payload: dict[str, Any]) -> str | None:

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from brain.rules.invisible import INVISIBLE, code_points
+
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {"+": "32", "-": "31", "@": "36"}
 
@@ -28,7 +30,8 @@ def as_json(value: Any) -> None:
 
 
 def diff(text: str, indent: str = "  ") -> None:
-    for line in safe(text).split("\n") if text else ():
+    shown = INVISIBLE.sub(lambda found: f"<{code_points(found)}>", safe(text))
+    for line in shown.split("\n") if text else ():
         colour = sys.stdout.isatty() and _COLOURS.get(line[:1])
         print(f"{indent}\x1b[{colour}m{line}\x1b[0m" if colour else indent + line)
 

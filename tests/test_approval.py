@@ -264,3 +264,33 @@ def test_a_proposed_removal_is_superseded_when_the_note_gains_text(team):
     proposal = team.anas.move_note(path=PLAN, to="Trash/")["proposal_id"]
     ok(team.bo.write(PLAN, "Goals", "worth keeping", "append"))
     assert team.lead.approve_proposal(proposal_id=proposal)["proposal_status"] == "superseded"
+
+
+def test_what_no_person_could_approve_is_refused_at_once(project):
+    agent, other = project.agent(), project.agent()
+    home = f"Agents/{agent.id}"
+    source = ok(agent.capture_note(text="The zebra idea"))["path"]
+    refused = agent.share_note(source=source, target=f"{home}/Copy.md")
+    assert refused["status"] == "INVALID" and f"nobody who decides for {home}" in refused["error"]
+    assert other.list_proposals()["proposals"] == agent.list_proposals()["proposals"] == []
+
+    opened = agent.share_space(space=home, subject="everyone", access="propose")["proposal_id"]
+    assert project.owner.approve_proposal(proposal_id=opened)["proposal_status"] == "approved"
+    assert other.write(source, "", "More", "append")["approvers"] == ["owner"]
+
+
+def test_a_proposal_into_the_space_of_a_person_who_left_is_refused(project, team):
+    offered = team.ana.share_space(space="People/ana", subject="person:bo", access="propose")["proposal_id"]
+    ok(team.bo.approve_proposal(proposal_id=offered))
+    ok(project.owner.remove_person(person_id="ana"))
+    assert team.bo.write("People/ana/idea.md", "", "More", "append")["status"] == "INVALID"
+
+
+def test_the_terminal_shows_an_approver_what_only_a_model_would_read(project, brain):
+    proposal = project.agent().write(PULSE, "Open Decisions", "- Hire\U000e0041\u200b", "append")["proposal_id"]
+    assert "+- Hire<U+E0041><U+200B>" in brain.run("approvals", "show", proposal).stdout
+
+
+def test_a_link_to_a_private_note_is_not_said_to_be_seen_by_the_company(team):
+    link = team.anas.propose_link(from_path=PULSE, to_path="People/ana/idea.md", kind="related", reason="Mine")
+    assert team.ana.get_proposal(proposal_id=link["proposal_id"])["audience"] == ["agent:anas", "person:ana"]

@@ -47,7 +47,8 @@ def test_webhooks_are_signed_retried_and_free_of_content(project, receiver):
     signed = [Webhook(secret).verify(body, headers) for path, headers, body in receiver.taken if path == "/hook"]
     assert sorted(each["type"] for each in signed) == ["proposal.created", "proposal.rejected"]
     [chat] = [json.loads(body)["text"] for path, _, body in receiver.taken if path == "/chat"]
-    assert proposal in chat and "zebra" not in str(receiver.taken).lower()
+    assert "proposed an edit in Company" in chat and chat.endswith(proposal)
+    assert "zebra" not in str(receiver.taken).lower()
     assert "/chat" not in str(project.owner.list_webhooks())
     assert project.tables_holding(receiver.url) == project.tables_holding(secret) == []
 

@@ -34,9 +34,10 @@ def list_proposals(
     status: Annotated[str, *choice(*_STATUSES)] = "pending",
     limit: Annotated[int, Field(ge=1, le=200)] = 50,
     after: Name | None = None,
+    yours_to_decide: bool = False,
 ) -> Result:
     """Proposals that you made or may decide. `after` is the last proposal of the page before."""
-    return proposals.listing(reader, status, limit, after)
+    return proposals.listing(reader, status, limit, after, yours=yours_to_decide)
 
 
 @view("GET /proposals/count", only=people)

@@ -95,8 +95,6 @@ class ProposeFact(Op):
         cited = [_follow(work, handle) for handle in self.frozen(work).evidence]
         old = open_fact(work, self.supersedes) if self.supersedes else None
         space = known_space(work, self.space or (old[0].path.space if old else paths.COMPANY))
-        if space.startswith("Agents/"):
-            raise Refusal("INVALID", f"No person reads {space}, so nobody could approve a fact there.")
         work.cites = list(dict.fromkeys(each.citation for each in cited))
         span = (self.valid_from, self.valid_until)
         fact = Fact(self.statement, tuple(work.cites), work.now.date().isoformat(), self.confidence, *span)

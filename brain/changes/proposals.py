@@ -10,16 +10,10 @@ from brain.changes import webhooks
 from brain.changes.model import Change
 from brain.changes.work import Work
 from brain.rules import ids, jobs, limits
-from brain.rules.deciding import Asked
+from brain.rules.access import Access
+from brain.rules.deciding import KINDS, Asked
 from brain.rules.refusal import Refusal, Result
 
-KINDS = {
-    "write": "an edit",
-    "share_note": "a shared note",
-    "share_space": "access to a space",
-    "fact": "a fact",
-    "link": "a link",
-}
 _WHERE: tuple[str, ...] = ("file", "path", "heading", "slug", "previous_etag", "space", "subject", "access")
 
 
@@ -66,6 +60,13 @@ def propose(tried: Work, change: Change, result: Result) -> tuple[Work, Result]:
     )
     if open_now.n >= limits.OPEN_PROPOSALS_PER_AUTHOR:
         raise Refusal("TOO_LARGE", f"You have {open_now.n} proposals waiting, which is the limit. Withdraw some.")
+    asked = Asked(work.author.id, space, tried.steps[0], chains(tried), tried.sensitivity)
+    if not any(asked.is_for(Access(work.policy, person)) for person in work.policy.people):
+        raise Refusal(
+            "INVALID",
+            f"This needs a person's yes, and nobody who decides for {space} reads what it would change. "
+            "Propose it in another space.",
+        )
     where = {name: result[name] for name in _WHERE if name in result}
     frozen = {
         "change": replace(change, ops=[op.frozen(work) for op in change.ops]).dump(),
@@ -77,7 +78,6 @@ def propose(tried: Work, change: Change, result: Result) -> tuple[Work, Result]:
         "cites": tried.cites,
         "rests_on": [*(s.id for _, s in tried.concerns), *(each.section_id for each in tried.cites), *tried.copied],
     }
-    asked = Asked(work.author.id, space, tried.steps[0], chains(tried), tried.sensitivity)
     expires_at = work.now + timedelta(seconds=work.settings.proposal_expiry_seconds)
     work.later(
         """INSERT INTO proposals (id, project_id, author_id, key_id, kind, space, sensitivity, steps, approved_by,

@@ -6,6 +6,14 @@ from typing import Any
 from brain.rules.access import Access
 from brain.rules.policy import Policy
 
+KINDS = {
+    "write": "an edit",
+    "share_note": "a shared note",
+    "share_space": "access to a space",
+    "fact": "a fact",
+    "link": "a link",
+}
+
 
 @dataclass(frozen=True)
 class Asked:

@@ -39,8 +39,12 @@ def _may_quote(reader: Reader, proposal: Row, part: Part) -> bool:
     return part == "decider" or len(reader.places(quoted)) == len(quoted)
 
 
+def _decides(reader: Reader, proposal: Row) -> bool:
+    asked = Asked.of(proposal)
+    return asked.is_for(reader.access) and not asked.needs_another(reader.access)
+
+
 def _brief(reader: Reader, proposal: Row, part: Part) -> Result:
-    asked, pending = Asked.of(proposal), proposal.status == "pending"
     brief = {
         "proposal_id": proposal.id,
         "status": proposal.status,
@@ -52,7 +56,7 @@ def _brief(reader: Reader, proposal: Row, part: Part) -> Result:
         "expires_at": stamp(proposal.expires_at),
         "decided_at": proposal.decided_at and stamp(proposal.decided_at),
         "decided_by": proposal.decided_by,
-        "can_decide": pending and asked.is_for(reader.access) and not asked.needs_another(reader.access),
+        "can_decide": proposal.status == "pending" and _decides(reader, proposal),
     }
     if _may_quote(reader, proposal, part):
         where = proposal.frozen["where"]
@@ -63,7 +67,7 @@ def _brief(reader: Reader, proposal: Row, part: Part) -> Result:
     return brief | ({"erased": True} if proposal.frozen is None else {})
 
 
-def listing(reader: Reader, status: str, limit: int, after: str | None) -> Result:
+def listing(reader: Reader, status: str, limit: int, after: str | None, *, yours: bool = False) -> Result:
     """Those that wait come oldest first, and any other list newest first."""
     order, beyond = ("ASC", ">") if status == "pending" else ("DESC", "<")
     rows = reader.conn.execute(
@@ -74,7 +78,8 @@ def listing(reader: Reader, status: str, limit: int, after: str | None) -> Resul
             ORDER BY created_at {order}, id {order}""",
         {"project": reader.project, "status": status, "after": after},
     )
-    parts = dict(islice(((row.id, part) for row in rows if (part := _part(reader, row))), limit + 1))
+    wanted = (row for row in rows if not yours or _decides(reader, row))
+    parts = dict(islice(((row.id, part) for row in wanted if (part := _part(reader, row))), limit + 1))
     page = list(parts)[:limit]
     whole = {row.id: row for row in reader.conn.execute("SELECT * FROM proposals WHERE id = ANY(%s)", [page])}
     return {"proposals": [_brief(reader, whole[id], parts[id]) for id in page], "has_more": len(parts) > limit}
@@ -86,9 +91,7 @@ def counts(reader: Reader) -> Result:
            WHERE project_id = %s AND status = 'pending' GROUP BY 2, 3, 4, 5, 6, 7""",
         [reader.project],
     )
-    asked = ((Asked.of(row), row.alike) for row in rows)
-    mine = (alike for each, alike in asked if each.is_for(reader.access) and not each.needs_another(reader.access))
-    return {"yours_to_decide": sum(mine)}
+    return {"yours_to_decide": sum(row.alike for row in rows if _decides(reader, row))}
 
 
 def _audience(reader: Reader, proposal: Row) -> list[str]:
@@ -97,7 +100,9 @@ def _audience(reader: Reader, proposal: Row) -> list[str]:
     if proposal.kind == "share_space":
         policy = policy.changed([Grant(where["subject"], proposal.space, Level.parse(where["access"]), proposal.space)])
         chains = [[proposal.space]]
-    return sorted({each for chain in chains for each in audience(policy, tuple(chain), proposal.sensitivity)})
+    readers = [set(audience(policy, tuple(chain), proposal.sensitivity)) for chain in chains]
+    # A link exists only for a reader of both ends.
+    return sorted(set.intersection(*readers) if proposal.kind == "link" else set[str]().union(*readers))
 
 
 def _may_hold_hidden(reader: Reader, proposal: Row, patch: str) -> bool:
