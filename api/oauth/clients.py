@@ -11,7 +11,6 @@ from brain.rules import ids, secrets
 from brain.settings import Settings
 
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-_NO_APP = {"about", "blob", "data", "file", "filesystem", "ftp", "http", "javascript", "vbscript", "ws", "wss"}
 _ADDRESS_CHARS = 1000
 
 
@@ -22,6 +21,12 @@ def is_remote(address: AnyUrl) -> bool:
 
 def _is_loopback(address: AnyUrl) -> bool:
     return address.scheme == "http" and address.host in _LOOPBACK
+
+
+def _is_allowed(address: AnyUrl) -> bool:
+    """No app's own scheme: some hand an address to a browser, so nobody could be told where their answer goes."""
+    plain = not ("#" in str(address) or address.username or address.password)
+    return plain and (address.scheme == "https" or _is_loopback(address))
 
 
 class Client(OAuthClientInformationFull):
@@ -42,13 +47,12 @@ class Client(OAuthClientInformationFull):
 
 def register(settings: Settings, client: OAuthClientInformationFull) -> None:
     """Fills in the answer. The id holds all that is kept, and the secret follows from the id."""
-    addresses = client.redirect_uris or []
-    for each in addresses:
-        if (each.scheme in _NO_APP and not _is_loopback(each)) or "#" in str(each) or each.username or each.password:
-            raise RegistrationError(
-                "invalid_redirect_uri",
-                "A redirect address is HTTPS, HTTP on loopback, or an app's own scheme, with no user and no fragment.",
-            )
+    # A client that offers several may use those that are kept (RFC 7591, 3.2.1).
+    client.redirect_uris = addresses = list(filter(_is_allowed, client.redirect_uris or ()))
+    if not addresses:
+        raise RegistrationError(
+            "invalid_redirect_uri", "A redirect address is HTTPS, or HTTP on loopback, with no user and no fragment."
+        )
     if sum(len(str(each)) for each in addresses) > _ADDRESS_CHARS:
         raise RegistrationError("invalid_redirect_uri", f"The redirect addresses are over {_ADDRESS_CHARS} characters.")
     printable = "".join(filter(str.isprintable, " ".join((client.client_name or "").split())))
@@ -67,6 +71,7 @@ def find(settings: Settings, client_id: str) -> Client | None:
         client_id=client_id,
         client_secret=None if method == "none" else signing.mark(settings, "secret", client_id),
         client_name=name,
-        redirect_uris=addresses,
+        # Parsed as a request's is, which gives an address with no path its slash.
+        redirect_uris=[AnyUrl(each) for each in addresses],
         token_endpoint_auth_method=method,
     )
