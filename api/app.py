@@ -10,7 +10,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 import api.operations  # noqa: F401
-from api import bridge, downloads, events, hooks, http, metrics, originals, proxy, rest
+from api import bridge, downloads, events, hooks, http, metrics, proxy, rest
 from api.git import routes as git
 from api.hub import Hub
 from api.mcp_transports import Transports
@@ -59,7 +59,6 @@ def create(hub: Hub) -> FastAPI:
     app.include_router(downloads.router)
     app.include_router(events.router)
     app.include_router(metrics.router)
-    app.include_router(originals.router)
     app.include_router(hooks.router)
     app.include_router(bridge.router)
     app.include_router(proxy.router)

@@ -86,7 +86,7 @@ class Showcase:
         plain = "approvals activity library documents facts map agents people roles watches rules access sources"
         return {
             "home": "",
-            **{name: name for name in [*plain.split(), "assistant", "settings", "account", "new", "delete"]},
+            **{name: name for name in [*plain.split(), "assistant", "settings", "doctor", "account", "new", "delete"]},
             "search": "search?q=pro plan price",
             "proposal": f"approvals/{self.proposal['proposal_id']}",
             "evidence": f"approvals/{self.cited['proposal_id']}",

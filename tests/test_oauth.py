@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from api.oauth import signing
 from brain.settings import Settings
 from tests.clients import HTTP, PULSE, Caller, ok, together
-from tests.visitors import Visitor, visitor
+from tests.visitors import Visitor, fields, visitor
 
 CALLBACK = "https://chat.example/callback"
 
@@ -106,6 +106,13 @@ def test_a_person_signs_in_sees_who_asks_and_may_say_no(server, project):
     assert not any(each["person"] for each in project.owner.list_keys()["keys"])
 
 
+def test_someone_else_signs_in_and_comes_back_to_the_same_question(server, project):
+    browser = visitor(project)
+    question = browser.get(httpx2.URL(App(server).address()).raw_path.decode()).headers["location"]
+    left = browser.post("/admin/sign-out", **fields(browser.text(question), "/sign-out"))
+    assert left.next_request.url.params["next"] == question and not browser.signed_in
+
+
 def test_a_bad_request_is_shown_to_the_person_and_sent_nowhere(server, project):
     app, browser = App(server), visitor(project)
     for changed, told in [
@@ -118,8 +125,10 @@ def test_a_bad_request_is_shown_to_the_person_and_sent_nowhere(server, project):
     ]:
         page = browser.get(f"/admin/connect?{httpx2.URL(app.address(**changed)).query.decode()}")
         assert page.status_code == 400 and told in unescape(page.text), changed
-    for callback in "javascript:alert(1)", "http://chat.example/", "https://a@chat.example/", f"{CALLBACK}#x":
+    elsewhere = "javascript:alert(1)", "http://chat.example/", "x-safari-https://chat.example/"
+    for callback in *elsewhere, "https://a@chat.example/", f"{CALLBACK}#x":
         assert App(server, callback).registered["error"] == "invalid_redirect_uri"
+    assert App(server, redirect_uris=[*elsewhere, CALLBACK]).registered["redirect_uris"] == [CALLBACK]
     assert HTTP.post(f"{server.url}/oauth/register", content=b" " * 100_000).status_code == 413
 
 
@@ -157,16 +166,33 @@ def test_a_yes_ends_with_the_person_who_gave_it(server, project):
 
 def test_a_site_that_returns_is_the_same_agent_and_a_namesake_is_not(server, project):
     browser = visitor(project, project.person("ana"))
-    callbacks = CALLBACK, CALLBACK, "https://chat-example/callback", "cursor://app/callback", "cursor://app/callback"
+    callbacks = CALLBACK, CALLBACK, "https://chat-example/callback", "http://localhost/done", "http://localhost/done"
     agents = [App(server, each).connect(browser).whoami()["agent_id"] for each in callbacks]
     assert agents == ["ana-chat-example", "ana-chat-example", "ana-chat-example-2", "ana-chat", "ana-chat-2"]
+
+
+@pytest.mark.parametrize(
+    ("registered", "asked"),
+    [
+        ("https://chat.example", "https://chat.example"),
+        ("http://127.0.0.1:1111", "http://127.0.0.1:1111"),
+        ("http://127.0.0.1:1111", "http://127.0.0.1:2222/"),
+        ("http://localhost?from=brain", "http://localhost:2222?from=brain"),
+    ],
+)
+def test_a_redirect_address_needs_no_path(server, project, registered, asked):
+    app = App(server, registered)
+    app.callback = asked
+    assert app.connect(visitor(project)).whoami()["role"] == "member"
 
 
 def test_a_program_on_the_persons_device_takes_any_port_and_gives_its_token_up(server, project):
     app = App(server, "http://127.0.0.1:1111/done", token_endpoint_auth_method="none")
     app.callback = "http://127.0.0.1:2222/done"
     ana = project.person("ana")
-    agent = app.connect(visitor(project, ana))
+    browser = visitor(project, ana)
+    assert "127.0.0.1:2222</code>" in browser.text(f"/admin/connect?{httpx2.URL(app.address()).query.decode()}")
+    agent = app.connect(browser)
     assert "client_secret" not in app.registered and agent.whoami()["role"] == "member"
     for token in agent.key, agent.key, ana.key:
         assert HTTP.post(f"{server.url}/oauth/revoke", data={"token": token}).status_code == 200

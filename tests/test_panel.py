@@ -7,7 +7,6 @@ import re
 import zipfile
 from functools import partial
 from html import unescape
-from urllib.parse import unquote
 
 import pytest
 from lxml import html
@@ -19,7 +18,7 @@ from tests.organisations import Organisation
 from tests.repositories import Repository
 from tests.servers import eventually
 from tests.showcase import Showcase
-from tests.visitors import visitor
+from tests.visitors import fields, sent, visitor
 
 NOTE = "Company/Plans/q3.md"
 HOSTILE = [
@@ -29,18 +28,6 @@ HOSTILE = [
     '[[javascript:alert(1)]] [[a" onclick="x|<b>]] ```x" onclick="y\n```',
     "| a |\n|:-:|\n| <style>*{display:none}</style> |",
 ]
-
-
-def sent(reply):
-    """Where a form that was accepted led."""
-    assert reply.status_code == 303, reply.text
-    return unquote(reply.headers["location"])
-
-
-def fields(page, action):
-    """What the form would send as it stands."""
-    [form] = [each for each in html.fromstring(page).forms if each.action.endswith(action)]
-    return {name: value.removeprefix("\n") for name, value in form.form_values()}
 
 
 def assert_inert(markup):
@@ -66,6 +53,24 @@ def test_a_diff_marks_the_words_that_changed_and_shows_what_is_invisible():
         ("added", "Pro is $<ins>59</ins> &lt;b&gt;"),
         ("added", 'ok<span class="invisible">U+E0041</span><span class="invisible">U+202E</span>'),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "marks"),
+    [("a\u200e b\u3164", 2), ("a\u200d\u200cb", 1), ("é\ufe00\ufe01\ufe02", 1), ("❤\ufe0f\u200d🔥 می\u200cروم", 0)],
+)
+def test_a_diff_shows_joiners_only_where_no_script_needs_them(text, marks):
+    *_, (_, line) = marking.diff_lines(f"-It is {text} now\n+It is {text} then")
+    assert line.count('class="invisible"') == marks
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["|a" * 250 + "\n" + "|-" * 250 + "\na" * 250, "[a] " * 1000 + "\n\n[a]: https://example.com/" + "x" * 4000],
+    ids=["table", "definition"],
+)
+def test_a_short_note_never_makes_a_huge_page(text):
+    assert len(prose.render(text, lambda _: "/note")) < 30 * len(text)
 
 
 def test_a_member_gets_every_page_but_those_of_admins(server):
@@ -151,7 +156,10 @@ def test_a_note_is_uploaded_linked_downloaded_moved_undone_and_erased(project):
     sent(browser.post("move", path=name, to=NOTE))
     log_id = project.owner.whoami()["latest_log_id"]
     sent(browser.post("undo", **fields(browser.text("undo", log_id=log_id), "/undo")))
-    sent(browser.post("erase", path=name))
+    copy = ok(project.owner.share_note(source=name, target="Company/Copy.md"))["proposal_id"]
+    ok(project.owner.approve_proposal(proposal_id=copy))
+    told = browser.post("erase", path=name).text
+    assert "library/Company/Copy.md" in told and "does not reach" in told
     assert project.owner.read(name)["status"] == "NOT_FOUND"
 
 
@@ -291,7 +299,7 @@ def test_sources_and_settings_connect_a_repository_a_remote_and_webhooks(project
     assert "whsec_" in browser.post("webhooks", url=f"{project.server.url}/nowhere", format="standard").text
     sent(browser.post("webhooks/remove", **fields(browser.text("settings"), "/webhooks/remove")))
     assert project.owner.list_webhooks()["webhooks"] == []
-    assert "Chain" in visitor(project, project.person("ana", roles=["admin"])).text("doctor")
+    assert "integrity" in visitor(project, project.person("ana", roles=["admin"])).text("doctor")
 
 
 def test_an_export_is_imported_with_its_documents_and_a_project_is_deleted_by_name(server, project):

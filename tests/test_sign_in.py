@@ -66,6 +66,7 @@ def test_the_link_from_brain_open_needs_a_terminal_and_works_once(server, projec
     first, second = Visitor(server, project.id), Visitor(server, project.id)
     assert first.text(link.path, **fields) and not first.signed_in
     assert first.sign_in("", **fields).headers["location"] == first.home and first.signed_in
+    assert "Signed in as the owner." in first.text()
     assert "used already" in second.sign_in("", **fields).text and not second.signed_in
 
 

@@ -2,8 +2,10 @@
 
 import re
 import secrets
+from urllib.parse import unquote
 
 import httpx2
+from lxml import html
 
 from tests.clients import HTTP
 
@@ -51,3 +53,15 @@ def visitor(project, caller=None):
     browser = Visitor(project.server, project.id)
     assert browser.sign_in((caller or project.owner).key).status_code == 303
     return browser
+
+
+def sent(reply):
+    """Where a form that was accepted led."""
+    assert reply.status_code == 303, reply.text
+    return unquote(reply.headers["location"])
+
+
+def fields(page, action):
+    """What the form would send as it stands."""
+    [form] = [each for each in html.fromstring(page).forms if each.action.endswith(action)]
+    return {name: value.removeprefix("\n") for name, value in form.form_values()}

@@ -7,18 +7,16 @@ from itertools import groupby
 
 from markupsafe import Markup, escape
 
-_WORDS = re.compile(r"\w+|\s+|.")
+from brain.rules.invisible import INVISIBLE, code_points
+
+_WORDS = re.compile(r"(?:\w+|\s+|.)[\u200c\u200d\ufe00-\ufe0f]*")
 _MOST_WORDS = 600
 _MOST_PAIRS = 60
-# A model reads these, and whoever approves the text would not see them.
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u00ad\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef]"
-)
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
 
 
 def _shown(text: str) -> Markup:
-    return Markup(_INVISIBLE.sub(lambda c: f'<span class="invisible">U+{ord(c[0]):04X}</span>', str(escape(text))))
+    return Markup(INVISIBLE.sub(lambda c: f'<span class="invisible">{code_points(c)}</span>', str(escape(text))))
 
 
 def _pair(old: str, new: str) -> tuple[Markup, Markup]:

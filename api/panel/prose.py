@@ -79,22 +79,35 @@ def _tamed(tokens: Iterable[Token], follow: Follow) -> list[Token]:
     return kept
 
 
+def _too_much(text: str) -> bool:
+    """A table's short rows are filled up, so two kilobytes can stand for 65,000 cells."""
+    blocks = (block.split("\n") for block in text.split("\n\n"))
+    cells = (len(lines) * max(line.count("|") for line in lines) for lines in blocks)
+    return len(text) > _MOST_CHARS or sum(cells) > 2 * len(text)
+
+
+def _swollen(tokens: list[Token], text: str) -> bool:
+    """Each use of a link's definition repeats it, however long it is."""
+    repeated = (value for token in tokens for child in token.children or () for value in child.attrs.values())
+    return sum(len(str(value)) for value in repeated) > 8000 + 20 * len(text)
+
+
 def definitions(texts: Iterable[str]) -> dict[str, Any]:
     """A link may be defined under another heading than the one that uses it."""
     env: dict[str, Any] = {}
     for text in texts:
-        if "]:" in text and len(text) <= _MOST_CHARS:
+        if "]:" in text and not _too_much(text):
             _parser.block.parse(text, _parser, env, [])
     return env
 
 
 def render(text: str, follow: Follow, env: dict[str, Any] | None = None, *, top: bool = False) -> Markup:
     """Only the `top` of a note can hold front matter."""
-    if len(text) > _MOST_CHARS:
-        return Markup('<pre class="plain">{}</pre>').format(text)
     body = markdown.without_front_matter(text) if top else text
+    if _too_much(text) or _swollen(tokens := _parser.parse(body, env or {}), text):
+        return Markup('<pre class="plain">{}</pre>').format(text)
     front = text[: len(text) - len(body)].strip().strip("-").strip()
-    html = _parser.renderer.render(_tamed(_parser.parse(body, env or {}), follow), _parser.options, {})
+    html = _parser.renderer.render(_tamed(tokens, follow), _parser.options, {})
     html = _TASK.sub(lambda at: f'<li class="task">{at[1]}{"☐" if at[2] == " " else "☑"} ', _cleaner.clean(html))
     return (Markup('<pre class="front">{}</pre>').format(front) if front else Markup()) + Markup(html)
 

@@ -62,9 +62,10 @@ async def _refused(visit: Visit, refusal: Refusal) -> Response:
     code = http.respond(result).status_code
     if result["status"] == "UNCONFIRMED":
         result = {**result, "error": "This is not confirmed yet. Send it again: it is never applied twice."}
-    # Advice to call a tool is for agents.
+    # Advice to call a tool, or to cite an etag, is for agents.
     sentences = re.split(r"(?<=\.) ", result["error"])
-    kept = [each for each in sentences[1:] if OPERATIONS.keys().isdisjoint(re.findall(r"\w+_\w+|whoami", each))]
+    theirs = {*OPERATIONS, "current_content", "current_etag"}
+    kept = [each for each in sentences[1:] if theirs.isdisjoint(re.findall(r"\w+_\w+|whoami", each))]
     result = {**result, "error": " ".join([sentences[0], *kept])}
     if visit.scripted:
         return JSONResponse(

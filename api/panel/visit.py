@@ -76,6 +76,15 @@ class Visit:
         """Those that are filled in."""
         return {name: value for name in names if (value := self.field(name).strip())}
 
+    def etag(self, *shown: Any) -> str:
+        """For a form that sets all of its fields at once, to send back as `shown`."""
+        return ids.digest(repr(shown))[:16]
+
+    def check_shown(self, *now: Any) -> None:
+        """A form that stood open must not put back what someone has changed since."""
+        if self.form.get("shown") not in (None, self.etag(*now)):
+            raise Refusal("CONFLICT", "Nothing was saved: this has changed since the page was loaded. Load it again.")
+
     def may(self, name: str) -> bool:
         """Whether an operation is open to this person."""
         who = self.inside or self.who

@@ -12,6 +12,7 @@ from brain.rules import paths, starters
 from brain.rules.view import slug
 
 _STARTERS = {name: starters.note(name).sections[1].title for name in starters.FILES}
+_HEADINGS = {slug(each.title): each.title for name in starters.FILES for each in starters.note(name).sections}
 _FACT = re.compile(r"/Facts/[0-9a-f]{8}\.md$")
 _STEPS = ((86_400, "d"), (3600, "h"), (60, "min"))
 
@@ -30,6 +31,11 @@ def ago(stamp: str | None) -> Markup:
 
 def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def sentence(words: str) -> str:
+    """With a capital first, and the rest as it is."""
+    return words[:1].upper() + words[1:]
 
 
 def ticks(message: str) -> Markup:
@@ -56,7 +62,8 @@ def place(name: str) -> str:
     if not file.lower().endswith(".md"):
         return name
     said = heading and heading != slug(stem(file))
-    return stem(file) + (f" › {heading.replace('-', ' ').capitalize()}" if said else "")
+    words = _HEADINGS.get(heading) or heading.replace("-", " ").capitalize()
+    return stem(file) + (f" › {words}" if said else "")
 
 
 def excerpt(markdown: str) -> str:
@@ -71,5 +78,5 @@ def size(number: int) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    each.__name__: each for each in (ago, counted, ticks, hue, stem, place, excerpt, size)
+    each.__name__: each for each in (ago, counted, sentence, ticks, hue, stem, place, excerpt, size)
 }

@@ -12,6 +12,12 @@ from brain.rules.refusal import Refusal, Result
 from brain.rules.text import identifier_from
 
 
+def id_from(name: str) -> str:
+    if not (made := identifier_from(name)):
+        raise Refusal("INVALID", f"An id is made from “{name.strip()[:80]}”, so it needs a Latin letter or a digit.")
+    return made
+
+
 async def show_key(visit: Visit, made: Result) -> Response:
     if "key" not in made:
         raise Refusal("CONFLICT", "That key was made and shown already, and is not kept. If it was lost, reissue it.")
@@ -40,7 +46,7 @@ async def add_agent(visit: Visit) -> Response:
     if not options:
         made = await visit.ask("quick_key", name=name, project_id=visit.caller.project, **visit.fields("role"))
         return await show_key(visit, made)
-    agent = identifier_from(name)
+    agent = id_from(name)
     if agent in visit.caller.policy.principals:
         raise Refusal("CONFLICT", f"The name {agent} is taken. Choose another, or reissue that agent's key.")
     return await show_key(

@@ -36,10 +36,10 @@ async def proposal(visit: Visit, proposal_id: str) -> Response:
 async def _onward(visit: Visit, decided: Result) -> Response:
     """To the next that waits, so that a queue is worked through without going back to its list."""
     status = decided["proposal_status"]
-    waiting = (await visit.ask("list_proposals", limit=20))["proposals"]
-    following = next((each["proposal_id"] for each in waiting if each["can_decide"]), "")
     if status in ("superseded", "expired"):
         return visit.back(_OUTCOMES[status])
+    waiting = (await visit.ask("list_proposals", yours_to_decide=True, limit=1))["proposals"]
+    following = waiting[0]["proposal_id"] if waiting else ""
     return visit.go(visit.url("approvals", following), _OUTCOMES[status] + " Here is the next." * bool(following))
 
 

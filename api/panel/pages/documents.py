@@ -3,13 +3,11 @@
 from starlette.responses import Response
 
 from adapters import extraction
-from api.call import Call
+from api import downloads
 from api.panel.page import page
-from api.panel.pages.library import attachment
 from api.panel.pages.people import subjects
 from api.panel.visit import Visit
-from brain.rules.text import check_storable
-from brain.views import documents as views
+from brain.rules.refusal import Result
 
 
 @page("GET /documents")
@@ -24,18 +22,23 @@ async def upload(visit: Visit) -> Response:
     return visit.go(visit.url("documents"))
 
 
-@page("GET /documents/{doc_id}")
-async def sharing(visit: Visit, doc_id: str) -> Response:
+async def _shared(visit: Visit, doc_id: str) -> tuple[Result, list[str]]:
+    """A document, and those with whom it is shared."""
     document = await visit.ask("read_document", doc_id=doc_id, max_chars=1)
     found = await visit.ask("get_access", target=document["file"])
-    shared = [
-        each["subject"] for each in found["grants"] if each["target"] == found["target"] and each["level"] != "none"
-    ]
+    own = (each for each in found["grants"] if each["target"] == found["target"])
+    return document, sorted(each["subject"] for each in own if each["level"] != "none")
+
+
+@page("GET /documents/{doc_id}")
+async def sharing(visit: Visit, doc_id: str) -> Response:
+    document, shared = await _shared(visit, doc_id)
     return await visit.render("sharing.html", document=document, shared=shared, subjects=await subjects(visit))
 
 
 @page("POST /documents/{doc_id}")
 async def share(visit: Visit, doc_id: str) -> Response:
+    visit.check_shown((await _shared(visit, doc_id))[1])
     shared = await visit.ask("share_document", doc_id=doc_id, access=visit.form.getlist("access"))
     return visit.done(shared, "Saved.", visit.url("documents"))
 
@@ -47,5 +50,4 @@ async def remove(visit: Visit, doc_id: str) -> Response:
 
 @page("GET /documents/{doc_id}/original")
 async def original(visit: Visit, doc_id: str) -> Response:
-    check_storable(doc_id)
-    return attachment(*await Call(visit.hub, visit.caller, "").read(lambda reader: views.original(reader, doc_id)))
+    return await downloads.original_file(visit.hub, visit.caller, doc_id)

@@ -111,7 +111,10 @@ async def move(visit: Visit) -> Response:
 
 @page("POST /label")
 async def label(visit: Visit) -> Response:
-    return visit.done(await visit.ask("label_note", **visit.fields("path", "sensitivity", "due")), "Labelled.")
+    note = await visit.ask("list_sections", file_name=visit.field("path"))
+    visit.check_shown(note["sensitivity"], note.get("due"))
+    due = {"due": visit.field("due") or "none"} if "due" in visit.form else {}
+    return visit.done(await visit.ask("label_note", **visit.fields("path", "sensitivity"), **due), "Labelled.")
 
 
 @page("POST /share")
@@ -124,4 +127,4 @@ async def share(visit: Visit) -> Response:
 async def erase(visit: Visit) -> Response:
     path = visit.field("path")
     erased = await visit.ask("erase_note", file_name=path)
-    return visit.done(erased, "Erased for good.", visit.url("library", paths.note(path).space))
+    return await visit.render("erased.html", erased=erased, space=paths.note(path).space)

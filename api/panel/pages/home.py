@@ -12,12 +12,11 @@ _YEAR = 365 * 86_400
 async def home(visit: Visit) -> Response:
     seen_name = f"seen_{visit.caller.project}"
     seen = visit.cookie(seen_name)
-    proposals = (await visit.ask("list_proposals", limit=20))["proposals"]
     response = await visit.render(
         "home.html",
         **await visit.ask("get_news", limit=12),
         **await visit.ask("list_agents"),
-        proposals=[each for each in proposals if each["can_decide"]][:5],
+        proposals=(await visit.ask("list_proposals", yours_to_decide=True, limit=5))["proposals"],
         seen=int(seen) if seen.isdecimal() and len(seen) < 19 else visit.caller.head,
         remote=(await visit.maybe("get_remote")).get("remote"),
         backup=await visit.maybe("get_last_backup"),

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from urllib.parse import quote
 
 from starlette.responses import Response
 
@@ -15,12 +14,6 @@ from brain.rules.view import slug
 
 _PAGE_CHARS = 60_000
 _PAGE_SECTIONS = 300
-
-
-def attachment(name: str, data: bytes) -> Response:
-    """Never shown in the browser: an uploaded page must not run as one of ours."""
-    headers = {"content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
-    return Response(data, 200, headers | {"content-security-policy": "sandbox"}, "application/octet-stream")
 
 
 @page("GET /library")
@@ -95,4 +88,4 @@ async def export(visit: Visit) -> Response:
 @page("GET /download")
 async def download(visit: Visit) -> Response:
     note = await visit.ask("read_brain_file", file_name=visit.field("path"), **visit.fields("as_of"))
-    return attachment(note["file"].rpartition("/")[2], note["content"].encode())
+    return downloads.attachment(note["file"].rpartition("/")[2], note["content"].encode())

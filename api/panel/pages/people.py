@@ -3,11 +3,10 @@
 from starlette.responses import Response
 
 from api.panel.page import page
-from api.panel.pages.agents import show_key
+from api.panel.pages.agents import id_from, show_key
 from api.panel.visit import Visit
 from brain.rules import paths, starters
 from brain.rules.refusal import Refusal, Result
-from brain.rules.text import identifier_from
 
 
 async def subjects(visit: Visit) -> dict[str, str]:
@@ -31,23 +30,28 @@ async def people(visit: Visit) -> Response:
 
 
 def _described(visit: Visit) -> Result:
-    teams = {name: [identifier_from(each) for each in visit.field(name).split(",")] for name in ("teams", "leads")}
-    named = {"name": visit.field("name"), "email": visit.field("email"), "roles": visit.form.getlist("roles") or None}
-    return named | {name: list(filter(None, ids)) for name, ids in teams.items()}
+    named = {"name": visit.field("name"), "email": visit.field("email"), "roles": visit.form.getlist("roles")}
+    typed = {name: filter(str.strip, visit.field(name).split(",")) for name in ("teams", "leads")}
+    return named | {name: list(map(id_from, teams)) for name, teams in typed.items()}
 
 
 @page("POST /people")
 async def add_person(visit: Visit) -> Response:
-    person_id = visit.field("person_id").strip() or identifier_from(visit.field("name"))
+    person_id = visit.field("person_id").strip() or id_from(visit.field("name"))
     described = {"restore": True} if visit.field("restore") else _described(visit)
     return await show_key(visit, await visit.ask("add_person", person_id=person_id, **described))
 
 
-@page("GET /people/{person_id}")
-async def person(visit: Visit, person_id: str) -> Response:
+async def _managed(visit: Visit, person_id: str) -> Result:
     found = next((each for each in (await visit.ask("list_people"))["people"] if each["person_id"] == person_id), None)
     if found is None or not visit.is_admin:
         raise Refusal("NOT_FOUND", "No such person is yours to manage.")
+    return dict(found)
+
+
+@page("GET /people/{person_id}")
+async def person(visit: Visit, person_id: str) -> Response:
+    found = await _managed(visit, person_id)
     keys = (await visit.ask("list_keys", include_revoked=True))["keys"]
     theirs = [each for each in reversed(keys) if each["agent_id"] == person_id]
     return await visit.render("person.html", person=found, person_keys=theirs, **await visit.ask("list_roles"))
@@ -55,6 +59,7 @@ async def person(visit: Visit, person_id: str) -> Response:
 
 @page("POST /people/{person_id}")
 async def change_person(visit: Visit, person_id: str) -> Response:
+    visit.check_shown(await _managed(visit, person_id))
     return visit.done(await visit.ask("set_person", person_id=person_id, **_described(visit)), "Saved.")
 
 
@@ -76,7 +81,7 @@ async def roles(visit: Visit) -> Response:
 
 @page("POST /roles")
 async def add_role(visit: Visit) -> Response:
-    added = await visit.ask("add_role", role=identifier_from(visit.field("role")), **visit.fields("level"))
+    added = await visit.ask("add_role", role=id_from(visit.field("role")), **visit.fields("level"))
     return visit.done(added, "Added the role.")
 
 

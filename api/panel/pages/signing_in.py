@@ -50,15 +50,19 @@ async def sign_in(visit: Visit) -> Response:
     except Refusal as refusal:
         return await visit.render("sign_in.html", http.respond(refusal.result).status_code, error=str(refusal))
     token = await hub.run(lambda conn: sessions.begin(conn, hub.settings, who, browser=_browser(visit)))
-    project = visit.field("project") if who is None else ""
-    response = visit.go(visit.local(visit.field("next")) or (visit.root("p", project) if project else visit.root()))
+    project = who.project if who else visit.field("project")
+    # A link may be someone else's, and one that is opened from a mail or a chat asks for no click.
+    said = f"Signed in as {who.who.id if who else 'the owner'}." if "code" in visit.form else ""
+    home = visit.root("p", project) if project else visit.root()
+    response = visit.go(visit.local(visit.field("next")) or home, said)
     return visit.set_cookie(response, "session", token, hub.settings.admin_session_days * 86_400)
 
 
 @page("POST /sign-out", scope="server")
 async def sign_out(visit: Visit) -> Response:
     await visit.ask("end_session", session_id=ids.digest(visit.token))
-    return visit.set_cookie(visit.go(visit.root("sign-in"), "You are signed out."), "session", "", 0)
+    onward = visit.root("sign-in", next=visit.local(visit.field("next")))
+    return visit.set_cookie(visit.go(onward, "You are signed out."), "session", "", 0)
 
 
 @page("GET /account")

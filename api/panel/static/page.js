@@ -13,7 +13,8 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 document.addEventListener("toggle", ({ target, newState }) => {
-  if (newState !== "open" || !target.matches(".dialog")) return;
+  // On a phone the keyboard would come up over the dialog's buttons.
+  if (newState !== "open" || !target.matches(".dialog") || matchMedia("(pointer: coarse)").matches) return;
   target.querySelector("input:not([type=hidden]), textarea, select")?.focus();
 }, true);
 
