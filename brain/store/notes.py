@@ -14,7 +14,8 @@ from brain.rules.revising import Revision
 from brain.store.cache import Cache
 from brain.store.database import Conn, Row
 
-_cache: Cache[Note] = Cache(48_000_000)
+# Room for the text of the largest upload, or every page that is read of it would load it whole.
+_cache: Cache[Note] = Cache(64_000_000)
 
 
 def _remember(project: str, version: str, note: Note) -> Note:

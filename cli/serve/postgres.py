@@ -32,6 +32,8 @@ PRIVATE_GROUP = 65521
 SETTINGS = {
     "listen_addresses": "",
     "port": "5432",
+    # The text of a large document is compressed under its project's lock, and the default takes three times as long.
+    "default_toast_compression": "lz4",
     # Relative to the data folder, so that neither a deep home nor a closed parent folder is in the way.
     "unix_socket_directories": ".",
     "unix_socket_permissions": "0700",
