@@ -101,6 +101,8 @@ def old(tmp_path_factory):
                 done.set()
         assert not any(each.exception() for each in writers) and len(acknowledged) > len(before)
         lost = ok(sales.write(PULSE, "Shipped Recently", "- lost", "append"))["log_id"]
+        ok(ana.capture_note(text="Only in her folder", path="People/ana/late.md"))
+        Shell(project, folder, ana.key).text("sync", "ana")
         seen = set()
         eventually(lambda: seen.update((folder / "nightly").glob("*.zip")) or len(seen) > 2)
         (folder / "nightly" / "commonbrain-20200101T000000Z.zip").write_text("another server's")
@@ -177,6 +179,15 @@ def test_an_agent_that_was_ahead_of_the_backup_misses_nothing_after_a_restore(ol
         conn.execute("INSERT INTO revisions VALUES (%s, 'n_x', %s, '', '', '{}', '')", [old.project.id, old.lost])
         assert owner.verify_log()["log_id"] == notice["id"]
         conn.execute("DELETE FROM revisions WHERE note_id = 'n_x'")
+
+
+def test_a_synced_folder_keeps_a_copy_of_what_a_restore_undid(old, new):
+    ana = Shell(old.project, old.folder, old.ana.key)
+    ana.env["BRAIN_URL"] = new.url
+    done = ana.run("sync", "ana")
+    [copy] = (old.folder / "ana").rglob("late.md")
+    assert copy.read_text() == "Only in her folder\n" and ".unsent" in copy.parts and "late.md" in done.stderr
+    assert not list((old.folder / "ana/.unsent").rglob("odd.md")) and not ana.run("sync", "ana").stderr
 
 
 def test_entries_are_counted_across_the_leaps_of_two_restores():

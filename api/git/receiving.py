@@ -25,7 +25,7 @@ from brain.store.database import Conn
 from brain.views.reader import read
 
 _SECONDS_A_CHANGE, _SECONDS_A_MIB, _LONGEST_STEP = 0.1, 10, 600
-_RESTARTED = "This vault's history has restarted, because access narrowed or text was erased. Run: git pull --rebase"
+_RESTARTED = "This vault's history has restarted, after a denial, an erasure or a restore. Run: git pull --rebase"
 
 
 @dataclass(frozen=True)

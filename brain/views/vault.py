@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 
 from brain.rules import chain
 from brain.rules.notes import Note
+from brain.rules.numbering import RESTORED
 from brain.rules.policy import SYSTEM
 from brain.rules.text import one_line
 from brain.rules.vault import layout
@@ -35,7 +36,7 @@ _CHANGED = "AND n.id = ANY(ARRAY(SELECT note_id FROM revisions WHERE project_id 
 
 _EVENTS = """
     SELECT seq, ts, type, author_id, targets, words->>'summary' AS summary, facts->>'focus' AS focus,
-           facts->>'proposal_id' AS proposal_id, facts->'approved_by' AS approved_by
+           facts->>'proposal_id' AS proposal_id, facts->'approved_by' AS approved_by, facts->'follows' AS follows
     FROM events WHERE project_id = %s AND seq > %s ORDER BY seq"""
 
 
@@ -103,6 +104,7 @@ class History:
                 files[start][".gitignore"] = store(layout.IGNORED.encode())
             for seq, page in proposal_pages(reader, list(events.values())):
                 files[seq][layout.PROPOSALS] = store(page.encode())
+            files |= {seq: files[seq] for seq, event in events.items() if event.type == RESTORED}
         for seq in sorted(files):
             yield self._commit(events[seq], files[seq], unseen.get(seq))
 
@@ -146,6 +148,9 @@ class History:
     def _commit(self, event: Row, files: dict[str, str | None], unseen: set[str] | None) -> Commit:
         """`unseen` is None if the event revised none of these files."""
         project, time = self.reader.project, int(event.ts.timestamp())
+        if event.type == RESTORED:
+            message = layout.message(event.summary, project, event.seq, f"{layout.UNDOES}: {event.follows}")
+            return Commit(event.seq, time, message, files=files)
         if unseen is None:
             subject = "Update your proposals" if [*files] == [layout.PROPOSALS] else "Add notes that you may now read"
             return Commit(event.seq, time, layout.message(subject, project, event.seq), files=files)

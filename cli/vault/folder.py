@@ -19,6 +19,7 @@ from cli.command import Failure
 from cli.vault.clone import SERVED, Clone
 
 UNSENT = ".unsent"
+RESCUED = f"{UNSENT}/before-restore"
 _BATCH_FILES, _BATCH_BYTES = 1000, 8 * limits.MIB
 _MANY_REMOVED = 20
 _NOT_A_FILE = "link"
@@ -47,6 +48,8 @@ class Folder:
         self._file = clone.git.path / "brain-state.json"
         self._hashed: dict[str, tuple[tuple[int, ...], str]] = {}
         self.state = State()
+        # The copies that were made of files which a restore of the server had taken back.
+        self.rescued: list[str] = []
 
     @property
     def is_synced(self) -> bool:
@@ -201,7 +204,7 @@ class Folder:
         # Removals first: where the file system ignores case, a new path may be an old one.
         paths = sorted(stale | generated, key=lambda path: (path in served, path))
         contents = self.clone.blobs([served[path] for path in paths if path in served])
-        changed = []
+        changed, undone = [], self._undone(head)
         for path in paths:
             data, file, new = next(contents) if path in served else None, self.path / path, served.get(path, "")
             inside = not any(part in ("..", ".git") for part in path.casefold().split("/"))
@@ -209,6 +212,9 @@ class Folder:
                 continue
             found = self._blob(path)
             if found != new and (found == state.files.get(path, "") or path in generated):
+                if undone and found and "/" in path:
+                    self.rescued.append(copy := f"{RESCUED}-{undone}/{path}")
+                    self._replace(self.path / copy, file.read_bytes())
                 self._put(file, data)
                 changed.append(path)
             elif found != new:
@@ -224,6 +230,14 @@ class Folder:
             state.restarted = False
         self._save()
         return changed
+
+    def _undone(self, head: str) -> int | None:
+        """The log id that the folder had reached, if a restore has lost it. These files may be the last copies."""
+        git, state = self.clone.git, self.state
+        if not (state.restarted and state.head and (had := git.last_served(state.head)) and (mark := had.mark)):
+            return None
+        restores = git.log(f"--grep=^{layout.UNDOES}: ", head)
+        return mark[1] if any(layout.undoes(each.message, mark[1]) for each in restores) else None
 
     def _put(self, file: Path, data: bytes | None) -> None:
         if data is not None:

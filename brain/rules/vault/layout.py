@@ -22,7 +22,11 @@ SERVER = "Commonbrain"
 PUSH_BYTES = 32 * limits.MIB
 PUSH_FILES = 5000
 
+UNDOES = "Brain-Undoes-After"
+"""The trailer of the commit that marks a restore. It gives the backup's last log id."""
+
 _MARK = re.compile(r"\nBrain-Log: ([a-z0-9-]+)/(\d{1,18})\s*\Z")
+_UNDONE = re.compile(rf"\n{UNDOES}: (\d{{1,18}})\nBrain-Log: [a-z0-9-]+/(\d{{1,18}})\s*\Z")
 _OWNER = re.compile(r"<!-- vault of ([a-z0-9-]+) in ([a-z0-9-]+) -->")
 
 
@@ -49,6 +53,11 @@ def message(subject: str, project: str, seq: int, *trailers: str) -> str:
 def mark(message: str) -> tuple[str, int] | None:
     """The project and the log entry that a commit says it shows."""
     return (found[1], int(found[2])) if (found := _MARK.search(message)) else None
+
+
+def undoes(message: str, seq: int) -> bool:
+    """Whether a commit marks a restore that lost this log entry."""
+    return bool((found := _UNDONE.search(message)) and int(found[1]) < seq < int(found[2]))
 
 
 def blob_id(data: bytes) -> str:
