@@ -1,7 +1,6 @@
 """Reading an uploaded file, and making it searchable."""
 
 import asyncio
-from contextlib import suppress
 from pathlib import PurePath
 
 from temporalio import activity
@@ -10,7 +9,7 @@ from activities.heartbeat import beating
 from activities.runtime import Activities, workflow_id
 from adapters import extraction
 from brain.changes import uploading
-from brain.rules import encoding, secrets
+from brain.rules import secrets
 from brain.rules.documents import Filing, Text
 from brain.rules.jobs import Job
 from brain.settings import Settings
@@ -23,10 +22,8 @@ def _read(settings: Settings, filing: Filing, data: bytes) -> tuple[Text, int, l
     found = extraction.extract(filing.name, data, seconds=caps[0], memory_mib=caps[1])
     title = filing.title or found.title or PurePath(filing.name).stem
     text, redacted = Text(title, [(part.heading, part.text, part.page) for part in found.parts]).redacted()
-    if not redacted:
-        # Extraction leaves out scripts and comments, and the original would still hold what was in them.
-        with suppress(ValueError):
-            redacted = int(secrets.find(encoding.decode(data)) is not None)
+    # The original would still hold a credential in what extraction leaves out.
+    redacted = redacted or int(any(map(secrets.find, extraction.unseen(filing.name, data))))
     return text, redacted, found.unread_pages
 
 

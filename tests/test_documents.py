@@ -1,8 +1,11 @@
 """Uploading, sharing, reading and replacing documents."""
 
 import codecs
+import io
 import os
 import signal
+
+import docx
 
 from brain.rules import secrets
 from tests.clients import HTTP, Project, ok
@@ -174,7 +177,10 @@ def test_credentials_are_redacted_the_uploader_is_told_and_the_original_is_dropp
     owner = project.owner
     straddling = add(owner, "notes.txt", "word " * 310 + f"The kiwi key is {KEY} today.")
     unseen = add(owner, "page.html", f"<p>Mango</p><script>key = '{KEY}'</script>")
-    for upload in straddling, unseen:
+    word = docx.Document()
+    word.add_comment(word.add_paragraph("Papaya").runs, text=f"Use {KEY}")
+    word.save(commented := io.BytesIO())
+    for upload in straddling, unseen, add(owner, "memo.docx", commented.getvalue()):
         assert upload["redacted"] == 1 and "not kept" in upload["message"]
         assert download(owner, upload["doc_id"]).status_code == 404
     assert "The kiwi key is [redacted] today." in owner.read_document(doc_id=straddling["doc_id"])["content"]

@@ -3,5 +3,6 @@
 from adapters.extraction.formats import MAX_BYTES, SUFFIXES
 from adapters.extraction.process import extract
 from adapters.extraction.result import Extracted, Part, Unreadable
+from adapters.extraction.unseen import unseen
 
-__all__ = ["MAX_BYTES", "SUFFIXES", "Extracted", "Part", "Unreadable", "extract"]
+__all__ = ["MAX_BYTES", "SUFFIXES", "Extracted", "Part", "Unreadable", "extract", "unseen"]

@@ -49,7 +49,9 @@ class Syncing:
         except Refusal as refusal:
             raise Failure(str(refusal), refusal.result) from None
         while folder.rescued:
-            output.warn(f"The server was restored from a backup. The file that you had is kept in {folder.rescued.pop(0)}")
+            output.warn(
+                f"The server was restored from a backup. The file that you had is kept in {folder.rescued.pop(0)}"
+            )
         (folder.path / vault["home"]).mkdir(parents=True, exist_ok=True)
         self._held = {each for each in verdicts if each.outcome == "held"}
         result = {"status": "ok", "folder": str(folder.path), "sent": [*map(asdict, verdicts)], "pulled": pulled}
