@@ -9,7 +9,7 @@ from brain.rules import secrets
 from brain.rules.starters import DESIGN, PULSE, SCHEMA, TECH
 from brain.rules.text import one_line, strings_in
 
-VERSION = 1
+VERSION = 2
 """Raise it when a reader changes, so that unchanged files are read again."""
 
 MAX_FILES = 50_000
