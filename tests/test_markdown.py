@@ -199,6 +199,7 @@ def test_block_quotes_that_would_take_quadratic_time_are_refused_with_the_cure()
         assert len(markdown.split("# Top\n" + fine * 1000)) == 2
 
 
-def test_a_new_note_with_a_flood_of_headings_is_refused_before_it_is_parsed():
+@pytest.mark.parametrize("heading", ["# a\n", "a\n=\n"])
+def test_a_new_note_with_a_flood_of_headings_is_refused_before_it_is_parsed(heading):
     with pytest.raises(Refusal, match="at most 5000 headings"):
-        Note.new(paths.note("Company/a.md"), "# a\n" * 50_001, "intake")
+        Note.new(paths.note("Company/a.md"), heading * 50_001, "intake")

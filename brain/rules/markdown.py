@@ -29,7 +29,7 @@ _parser.configure("commonmark", {"maxNesting": 100}).disable(["inline", "text_jo
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _MAY_BE_HEADING = re.compile(r"(?:^|[\r\n]) {0,3}(?:#|(?:=+|-+)[ \t]*(?:[\r\n]|$))")
-_ATX = re.compile(r"^ {0,3}#{1,6}(?:[ \t]|$)", re.MULTILINE)
+_LIKE_A_HEADING = re.compile(r"^ {0,3}#{1,6}(?:[ \t]|$)|(?<=[^\n])\n {0,3}(?:=++|-++)[ \t]*+$", re.MULTILINE)
 _MAY_STAY_OPEN = re.compile(r"(?:^|\n) {0,3}(?:```|~~~|<)")
 _FRONT_MATTER_KEY = re.compile(r"""[\w"'][^:\r\n]*:(?:\s|$)""")
 
@@ -78,7 +78,7 @@ def split(text: str, *, front_matter: bool = True) -> list[Block]:
 
 def refuse_a_flood_of_headings(text: str) -> None:
     """Before parsing, which would take seconds. The margin is for comments in code, which only look like headings."""
-    if len(_ATX.findall(text)) > 10 * limits.SECTIONS_PER_NOTE:
+    if len(_LIKE_A_HEADING.findall(text)) > 10 * limits.SECTIONS_PER_NOTE:
         raise Refusal("TOO_LARGE", f"A note has at most {limits.SECTIONS_PER_NOTE} headings. Split it.")
 
 
