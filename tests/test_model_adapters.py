@@ -135,6 +135,14 @@ def test_a_keyless_server_is_not_sent_the_environments_openai_key(stand_in, monk
         ask(replace(Model(**stand_in.settings("custom")), api_key=""))
 
 
+def test_the_environments_headers_are_not_sent(stand_in, monkeypatch, model):
+    for name in "ANTHROPIC", "OPENAI":
+        monkeypatch.setenv(f"{name}_CUSTOM_HEADERS", "X-Gateway: the-servers-own")
+    stand_in.script = [Reply({"name": "teal"})]
+    ask(model)
+    assert "x-gateway" not in stand_in.calls[-1].headers
+
+
 @pytest.mark.parametrize("provider", ["anthropic", "ollama"])
 def test_models_are_listed(stand_in, provider):
     assert asyncio.run(models.offered(Model(**stand_in.settings(provider)))) == MODELS

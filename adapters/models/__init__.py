@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import logging
+import os
 from types import ModuleType
 from typing import TypeVar
 
@@ -21,6 +22,9 @@ async def _sdk(model: Model) -> ModuleType:
     # At debug level these log whole prompts, and signed headers.
     for logger in (name, "botocore"):
         logging.getLogger(logger).setLevel(logging.WARNING)
+    # The SDKs would add the server's own keys and headers to a call, at whatever address a project's admin chose.
+    for variable in [each for each in os.environ if each.startswith(("ANTHROPIC_", "OPENAI_"))]:
+        del os.environ[variable]
     return module
 
 

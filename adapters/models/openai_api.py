@@ -13,7 +13,7 @@ SDK = openai
 
 
 def _client(model: Model, seconds: float) -> openai.AsyncOpenAI:
-    # With no key at all the SDK would send the environment's OPENAI_API_KEY to this address.
+    # The SDK insists on a key, and a local server has none.
     return openai.AsyncOpenAI(
         api_key=model.api_key or "none",
         base_url=model.address,
