@@ -19,7 +19,7 @@ from brain.rules.text import check_no_secret, fold, stamp
 from brain.rules.view import View, slug
 from cli.vault.clone import SERVED, Clone
 
-_EXCERPT_BYTES = 500
+_LEAST_EXCERPT_BYTES = 500
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Shelf:
         ]
 
 
-def _best(among: list[Placed], query: str, limit: int) -> list[Result]:
+def _best(among: list[Placed], query: str, limit: int, room: int) -> list[Result]:
     """As the server ranks by keyword."""
     every, sought = [each.passage for each in among], terms.sought(query)
     vocabulary = {term for each in every for term in each.counted[0]}
@@ -73,7 +73,15 @@ def _best(among: list[Placed], query: str, limit: int) -> list[Result]:
     columns = [(p.counted[1], hash(each.key), p.asks, p.gist) for each, p in zip(among, every, strict=True)]
     ranked = ranking.rank(ranking.Shelf(*np.array(columns, "i8").reshape(-1, 4).T), occurrences, None, limit)
     weights = dict(zip(sought, ranked.weights, strict=True))
-    return [among[n].where | {"excerpt": excerpts.excerpt(every[n].text, weights, _EXCERPT_BYTES)} for n in ranked.at]
+    hits: list[Result] = []
+    for n in ranked.at:
+        hit = among[n].where | {
+            "excerpt": excerpts.excerpt(every[n].text, weights, max(room // 3, _LEAST_EXCERPT_BYTES))
+        }
+        if (room := room - excerpts.size(hit)) < 0 and hits:
+            break
+        hits.append(hit)
+    return hits
 
 
 def _outline(view: View) -> list[Result]:
@@ -148,7 +156,5 @@ class Offline:
             for title in [str(each.get("title") or "")]
             for start, text in passages.cut(each["text"])
         ]
-        hits = _best([each for each in shelf.placed + queued if _inside(each.key, within)], query, max(int(limit), 1))
-        while len(hits) > 1 and excerpts.size(hits) > int(max_tokens) * excerpts.BYTES_PER_TOKEN:
-            hits.pop()
-        return {"hits": hits}
+        among = [each for each in shelf.placed + queued if _inside(each.key, within)]
+        return {"hits": _best(among, query, max(int(limit), 1), int(max_tokens) * excerpts.BYTES_PER_TOKEN)}
