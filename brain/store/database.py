@@ -8,9 +8,7 @@ from typing import Any, TypeVar
 
 import psycopg
 from psycopg.rows import namedtuple_row
-from psycopg.types.json import set_json_loads
 from psycopg_pool import ConnectionPool, PoolTimeout
-from pydantic_core import from_json
 
 Conn = psycopg.Connection[Any]
 Row = Any
@@ -50,7 +48,6 @@ def wait_for(url: str) -> None:
 
 
 def _configure(conn: Conn) -> None:
-    set_json_loads(from_json, conn)
     conn.execute("SET TIME ZONE 'UTC'; SET jit = off")
 
 
