@@ -134,7 +134,14 @@ def outside(server, tmp_path):
 @pytest.fixture(scope="module")
 def new(old):
     server = Server(old.folder / "new", **UNLIMITED)
-    done = restore(server.env, old.file)
+
+    def aged(name, data):
+        """So that log ids leap past 32 bits."""
+        if name != archive.MANIFEST:
+            return data
+        return json.dumps(json.loads(data) | {"taken_at": "2020-01-01T00:00:00Z"}).encode()
+
+    done = restore(server.env, repacked(old.file, old.folder / "aged.zip", aged))
     assert done.returncode == 0 and ".env.restored" in done.stdout, done
     with server:
         yield server
