@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -82,6 +83,8 @@ def test_two_api_processes_lose_no_append_and_serve_one_feed_and_one_vault(serve
 def test_with_temporal_down_reads_go_on_a_revocation_holds_and_writes_complete_later(server, project):
     sales, doomed = project.agent("sales"), project.agent("sales")
     with server.paused("temporal"):
+        # The workflow that made the keys would still take a change that followed closely.
+        time.sleep(1)
         write = partial(sales.write, *PRICES, "- Pro", "append", idempotency_key="k")
         waiting, revoking = together(write, partial(project.owner.revoke_key, key_id=doomed.key_id))
         assert (waiting["status"], revoking["status"]) == ("UNCONFIRMED", "UNCONFIRMED")
