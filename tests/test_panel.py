@@ -18,6 +18,7 @@ from tests.organisations import Organisation
 from tests.repositories import Repository
 from tests.servers import eventually
 from tests.showcase import Showcase
+from tests.uploads import add
 from tests.visitors import fields, sent, visitor
 
 NOTE = "Company/Plans/q3.md"
@@ -313,6 +314,15 @@ def test_an_export_is_imported_with_its_documents_and_a_project_is_deleted_by_na
     assert other.owner.read(NOTE)["content"] == "# Q3\n" and eventually(
         lambda: other.owner.list_documents()["documents"]
     )
+
+    def again():
+        return visitor(other).post("import", {"file": ("e.zip", export)}, source="export").text
+
+    [document] = other.owner.list_documents()["documents"]
+    add(other.owner, "rates.csv", "plan,price\nPro,59\n")
+    assert "is kept" in again() and "59" in other.owner.read_document(doc_id=document["doc_id"])["content"]
+    ok(other.owner.remove_document(doc_id=document["doc_id"]))
+    assert "It came before" in again() and not other.owner.list_documents()["documents"]
 
     assert browser.post("delete", confirm="yes").status_code == 400 and ok(project.owner.whoami())
     sent(browser.post("delete", confirm=project.id))

@@ -40,7 +40,9 @@ async def upload_document(
     access: Subjects | None = None,
     sensitivity: Sensitivity | None = None,
     expected_etag: Etag | None = None,
-    imported: Annotated[bool, about("For admins: refuse it if an import has brought this path before")] = False,
+    imported: Annotated[
+        bool, about("For admins: replace nothing, and bring nothing back that was imported before")
+    ] = False,
 ) -> Result:
     """Upload a file, as the body or as a form's file. It is read in the background: get_upload says how far it is."""
     caller = call.caller

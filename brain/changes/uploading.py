@@ -64,6 +64,11 @@ def accept(
             raise Refusal("CONFLICT", CAME_BEFORE, came_before=True)
         current = uploads.behind(conn, project, [note_id]).get(note_id) if old else None
         same = current and not waiting and current.digest == digest and filing.title in ("", current.filing["title"])
+        if filing.imported and old:
+            # Its readers and its label stay too.
+            if same:
+                return current, {"changed": False}
+            raise Refusal("CONFLICT", "A different document is at that path, and is kept.")
         if same:
             changes.file(trial, filing, note_id, None)
             if not trial.revisions and not any(trial.policy.since(trial.ledger.policy)):

@@ -75,12 +75,13 @@ async def _upload_documents(visit: Visit, report: Result) -> None:
         try:
             if (data := await asyncio.to_thread(packed.data, each["member"], extraction.MAX_BYTES)) is None:
                 raise ValueError("It is too large.")
-            sent = await replace(visit, file=data).ask("upload_document", **each["upload"])
+            sent = await replace(visit, file=data).ask("upload_document", **each["upload"], imported=True)
             name = "documents_already_here" if sent.get("changed") is False else "documents_being_read"
             report["counts"][name] = report["counts"].get(name, 0) + 1
         except (Refusal, ValueError, KeyError) as error:
             why = "It is missing." if isinstance(error, KeyError) else str(error)
-            report["refused"].append({"what": each["member"], "why": why})
+            came_before = isinstance(error, Refusal) and error.result.get("came_before")
+            report["skipped" if came_before else "refused"].append({"what": each["member"], "why": why})
 
 
 @page("POST /import", file_bytes=ZIP_BYTES)
