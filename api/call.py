@@ -198,7 +198,7 @@ async def perform(
         if operation.writes or not browsing:
             hub.rates.count(who, writes=operation.writes)
         parsed = operation.parse(arguments)
-        given, call = dict(parsed), Call(hub, who, hub.settings.public_url.rstrip("/") or base_url, file=file)
+        given, call = dict(parsed), Call(hub, who, hub.settings.public_url or base_url, file=file)
         call.wants_banner = operation.banner
         if operation.writes:
             call.retry_key = given.pop("idempotency_key")

@@ -43,7 +43,7 @@ def base_url(request: Request) -> str:
 
 
 def public_url(settings: Settings, request: Request) -> str:
-    return settings.public_url.rstrip("/") or base_url(request)
+    return settings.public_url or base_url(request)
 
 
 def challenge(settings: Settings, request: Request, response: Response) -> Response:

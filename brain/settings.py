@@ -180,6 +180,11 @@ class Settings(BaseSettings):
         base = self.public_url or local_url(self.brain_host, self.brain_port or 8000)
         return f"{base}{self.admin_path}/p/{project}{page}"
 
+    def workflow_url(self, workflow_id: str) -> str | None:
+        if not self.temporal_ui:
+            return None
+        return f"{self.temporal_ui}/namespaces/{self.temporal_namespace}/workflows/{workflow_id}"
+
     @property
     def temporal(self) -> Cluster:
         files = (self.temporal_tls_ca, self.temporal_tls_cert, self.temporal_tls_key)

@@ -4,9 +4,7 @@ import asyncio
 from datetime import UTC, datetime
 from typing import Annotated, Literal, cast
 
-from pydantic import Field
-
-from api.arguments import Details, Name, Names, NoteText, choice
+from api.arguments import Details, Limit, Name, Names, NoteText, choice
 from api.call import Call
 from api.operation import action, change, people, view
 from brain.changes import approval, review
@@ -32,7 +30,7 @@ def get_proposal(reader: Reader, proposal_id: Name) -> Result:
 def list_proposals(
     reader: Reader,
     status: Annotated[str, *choice(*_STATUSES)] = "pending",
-    limit: Annotated[int, Field(ge=1, le=200)] = 50,
+    limit: Limit = 50,
     after: Name | None = None,
     yours_to_decide: bool = False,
 ) -> Result:
@@ -112,5 +110,4 @@ async def get_approval_code(
     proposal, settings = await _mine_to_decide(call, proposal_id, verdict, reason), call.hub.settings
     code = await call.hub.run(lambda conn: review.issue_code(conn, settings, call.caller, proposal, verdict, reason))
     workflow_id = jobs.approval(call.caller.project, proposal.id, "", "").workflow_id
-    page = f"{settings.temporal_ui.rstrip('/')}/namespaces/{settings.temporal_namespace}/workflows/{workflow_id}"
-    return {"status": "ok", **code, "workflow_id": workflow_id, "workflow_url": page if settings.temporal_ui else None}
+    return {"status": "ok", **code, "workflow_id": workflow_id, "workflow_url": settings.workflow_url(workflow_id)}

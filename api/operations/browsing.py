@@ -2,16 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import Field
-
-from api.arguments import AsOf, Id, LogId, Name, choice
+from api.arguments import AsOf, Id, Limit, LogId, Name, choice
 from api.operation import people, view
 from brain.rules import paths
 from brain.rules.refusal import Result
 from brain.views import browsing, feed, oversight
 from brain.views.reader import Reader
-
-Limit = Annotated[int, Field(ge=1, le=200)]
 
 
 @view("GET /folders", only=people)

@@ -10,6 +10,7 @@ from api.arguments import (
     Etag,
     Importance,
     Label,
+    Limit,
     LogId,
     Name,
     NoteText,
@@ -37,7 +38,7 @@ def get_brain_index(
     reader: Reader,
     within: Annotated[Name | None, about("Space or folder")] = None,
     after: Annotated[Name | None, about("next_after of the last page")] = None,
-    limit: Annotated[int, Field(ge=1, le=200)] = 20,
+    limit: Limit = 20,
 ) -> Result:
     """List notes with their headings and etags."""
     return index.index(reader, within, after, limit)

@@ -3,9 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import Field
-
-from api.arguments import Details, Id, Ids, Importance, Label, LogId, Summary, Time, about, choice
+from api.arguments import Details, Id, Ids, Importance, Label, Limit, LogId, Summary, Time, about, choice
 from api.call import Call
 from api.operation import action, admins, change, tools_for, view
 from brain.changes.activity import KINDS, LogActivity
@@ -15,8 +13,6 @@ from brain.store import verify
 from brain.store.callers import Caller
 from brain.views import delta, identity, log
 from brain.views.reader import Reader
-
-Limit = Annotated[int, Field(ge=1, le=200)]
 
 
 @view("GET /whoami", group="sync", tool=True)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 from pydantic_core import to_json
 
-from api.arguments import Details, Id, LogId, Name, Names, Remark, choice, from_json
+from api.arguments import Details, Id, Limit, LogId, Name, Names, Remark, choice, from_json
 from api.call import Call
 from api.operation import action, change, people, view
 from brain.changes.model import Change
@@ -20,8 +20,6 @@ from brain.views import impact, receipts, tasks
 from brain.views.reader import Reader
 
 _REPORT_BYTES = 64 * limits.KIB
-
-Limit = Annotated[int, Field(ge=1, le=200)]
 
 
 def _agents(access: Access) -> bool:

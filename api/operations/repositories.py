@@ -1,12 +1,9 @@
 """Repositories, and their analysis."""
 
 import secrets
-from typing import Annotated
-
-from pydantic import Field
 
 from api import runs
-from api.arguments import Name
+from api.arguments import Limit, Name
 from api.call import Call
 from api.operation import action, admins, change, view
 from brain.changes import analysing
@@ -116,9 +113,7 @@ async def start_analysis(
 
 
 @view("GET /analyses", group=ANALYSIS_SET)
-def list_analyses(
-    reader: Reader, repository: Name | None = None, limit: Annotated[int, Field(ge=1, le=200)] = 20
-) -> Result:
+def list_analyses(reader: Reader, repository: Name | None = None, limit: Limit = 20) -> Result:
     """Analyses and checks, newest first."""
     _require_analyst(reader.caller)
     return {"analyses": shown.recent(reader, repository, limit)}

@@ -176,11 +176,10 @@ class Visit:
     @property
     def temporal_ui(self) -> str:
         """It is for admins."""
-        return self.hub.settings.temporal_ui.rstrip("/") if self.is_admin else ""
+        return self.hub.settings.temporal_ui if self.is_admin else ""
 
     def workflow_url(self, workflow_id: str | None) -> str | None:
-        namespace = self.hub.settings.temporal_namespace
-        return self.temporal_ui and workflow_id and f"{self.temporal_ui}/namespaces/{namespace}/workflows/{workflow_id}"
+        return self.temporal_ui and workflow_id and self.hub.settings.workflow_url(workflow_id)
 
     @property
     def csrf(self) -> str:
