@@ -5,6 +5,7 @@ from typing import NotRequired, cast
 from typing_extensions import TypedDict
 
 from commonbrain.core.access.rules import readers
+from commonbrain.core.access.store.live_keys import keyless_agents
 from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.notes.rules import paths
 from commonbrain.core.notes.rules.kinds import Sensitivity
@@ -75,7 +76,7 @@ def readers_of(reader: Reader, into: str, sensitivity: Sensitivity) -> Readers:
     if not reader.access.reads((folder.space,)):
         raise Refusal("NOT_FOUND", "No such space that you can read. `brain space list` shows them.")
     policy = reader.caller.policy
-    names = readers.of(policy, (folder.space,), sensitivity)
+    names = readers.of(policy, (folder.space,), sensitivity, keyless_agents(reader.conn, reader.project))
     words = readers.listed(names)
     subjects = sorted(subject for subject, level in policy.grants.get(folder.space, {}).items() if level)
     groups = [subject for subject in subjects if not subject.startswith(("person:", "agent:"))]

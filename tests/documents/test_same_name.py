@@ -37,6 +37,18 @@ def test_no_program_sends_a_new_version_beyond_its_space_unasked(project):
     assert settled(ana, send(ana, "cv.txt", "For Bo again", expected_etag=asked["current_etag"]))["state"] == "ready"
 
 
+def test_no_sentence_names_an_agent_with_no_working_key_as_a_reader(project):
+    here, gone = project.agent(), project.agent()
+    ok(project.owner.revoke_key(key_id=gone.key_id))
+    add(project.owner, "terms.txt", "First")
+    for sentence in (
+        send(project.owner, "terms.txt", "Second", ask=True)["question"],
+        project.owner.get_access(target="Company")["readers"],
+        project.owner.get_readers(into="Company/Wiki")["in_words"],
+    ):
+        assert here.id in sentence and gone.id not in sentence
+
+
 def test_an_uploaded_note_names_the_readers_of_the_one_that_it_would_replace(project, tmp_path):
     ana, _ = project.person("ana"), project.person("bo")
     shell, path = Shell(project, tmp_path, ana.key), "People/ana/cv.md"

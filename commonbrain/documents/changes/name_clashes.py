@@ -1,21 +1,26 @@
 """Asks the uploader before a file takes another document's name, and so its place or its readers."""
 
 from commonbrain.core.access.rules import readers
+from commonbrain.core.access.store.live_keys import keyless_agents
 from commonbrain.core.ledger.changes.pending_change import PendingChange
 from commonbrain.core.notes.rules import paths
-from commonbrain.core.notes.rules.kinds import is_stricter
-from commonbrain.core.notes.rules.note import Note
+from commonbrain.core.notes.rules.kinds import Sensitivity, is_stricter
+from commonbrain.core.notes.rules.note import Chain, Note
 from commonbrain.core.rules.refusal import Refusal
 from commonbrain.documents import rules, store
 from commonbrain.documents.changes import documents
 from commonbrain.documents.rules import Filing
 
 
+def _readers_at(pending: PendingChange, chain: Chain, label: Sensitivity) -> str:
+    return readers.in_words(pending.policy, chain, label, keyless_agents(pending.connection(), pending.project))
+
+
 def _read_by(pending: PendingChange, note: Note) -> str:
     """Names a document's readers to a person. An agent is not told who reads what."""
     if not pending.author.human:
         return "those who read it now"
-    return readers.in_words(pending.policy, (note.id, note.path.space), note.sensitivity)
+    return _readers_at(pending, (note.id, note.path.space), note.sensitivity)
 
 
 def _question(question: str, note: Note, etag: str) -> Refusal:
@@ -77,6 +82,6 @@ def check_new_document(pending: PendingChange, filing: Filing) -> None:
     if pending.author.human:
         question += f" That one is read by {_read_by(pending, earlier)}."
         if filing.access is None:
-            would_read = readers.in_words(pending.policy, (path.space,), label)
+            would_read = _readers_at(pending, (path.space,), label)
             question += f" This one would be read by {would_read}."
     raise _question(question, earlier, etag)

@@ -1,13 +1,14 @@
 """Shows how current each agent is, and what each role may do."""
 
 from datetime import datetime, timedelta
-from typing import Literal, LiteralString, NamedTuple
+from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
 from commonbrain.core.access.rules.access import of_role
 from commonbrain.core.access.rules.policy import LevelName
 from commonbrain.core.access.rules.policy_file import PolicyFile
+from commonbrain.core.access.store.live_keys import IS_LIVE
 from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.db.database import column, rows
 from commonbrain.core.notes.rules.note import Chain
@@ -18,7 +19,6 @@ AgentState = Literal["revoked", "expired", "unconnected", "current", "behind", "
 
 _STALE_AFTER = timedelta(days=1)
 
-_IS_LIVE: LiteralString = "revoked_at IS NULL AND coalesce(expires_at > now(), true)"
 _AGENTS = f"""
     SELECT k.id, k.live_keys, k.all_revoked, k.is_connected, k.seen_at,
            now() - (SELECT ts FROM events
@@ -26,9 +26,9 @@ _AGENTS = f"""
                       AND importance <> 'low' AND author_id <> k.id AND %(company)s = ANY(spaces)
                     ORDER BY seq LIMIT 1) AS behind_for
     FROM (SELECT principal_id AS id, max(cursor) AS cursor, max(seen_at) AS seen_at,
-                 count(*) FILTER (WHERE {_IS_LIVE}) AS live_keys,
+                 count(*) FILTER (WHERE {IS_LIVE}) AS live_keys,
                  bool_and(revoked_at IS NOT NULL) AS all_revoked,
-                 bool_or({_IS_LIVE} AND seen_at IS NOT NULL) AS is_connected
+                 bool_or({IS_LIVE} AND seen_at IS NOT NULL) AS is_connected
           FROM credentials WHERE project_id = %(project)s AND principal_id = ANY(%(agents)s)
           GROUP BY 1) k
     ORDER BY k.live_keys = 0, k.id"""
@@ -118,7 +118,7 @@ def agents(reader: Reader) -> list[AgentStanding]:
 
 def keyless_agents(reader: Reader) -> set[str]:
     """Gives, as subjects, the agents whose keys are all revoked or expired. Whatever is granted, they read nothing."""
-    query = f"SELECT principal_id FROM credentials WHERE project_id = %s GROUP BY 1 HAVING NOT bool_or({_IS_LIVE})"
+    query = f"SELECT principal_id FROM credentials WHERE project_id = %s GROUP BY 1 HAVING NOT bool_or({IS_LIVE})"
     return {f"agent:{holder}" for holder in column(reader.conn, str, query, [reader.project])}
 
 

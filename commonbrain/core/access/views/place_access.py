@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from commonbrain.core.access.rules import etags, readers
 from commonbrain.core.access.rules.access import Access
 from commonbrain.core.access.rules.policy import Grant, GrantName, LevelName
-from commonbrain.core.access.views import oversight
+from commonbrain.core.access.store.live_keys import keyless_agents
 from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.ledger.views.entries import place_name
 from commonbrain.core.notes.rules import company_files, paths
@@ -57,12 +57,12 @@ def describe(reader: Reader, target: str) -> PlaceAccess:
     levels = {
         who.subject: Access(policy, who).level(place.chain, place.sensitivity) for who in policy.principals.values()
     }
-    keyless = oversight.keyless_agents(reader)
+    keyless = keyless_agents(reader.conn, reader.project)
     return {
         "target": place_name(place),
         "sensitivity": place.sensitivity,
         "etag": etags.of_grants(policy, place.chain[0]),
-        "readers": readers.in_words(policy, place.chain, place.sensitivity),
+        "readers": readers.in_words(policy, place.chain, place.sensitivity, keyless),
         "access": {
             subject: level.word for subject, level in sorted(levels.items()) if level and subject not in keyless
         },
