@@ -7,7 +7,11 @@ Answer = dict[str, Any]
 """A JSON object as the server sent it. Its types are not imported here, since they are slow to load."""
 
 # The server's advice names MCP tools. At a terminal, these commands do the same.
-_COMMAND_OF_TOOL = {"get_brain_index": "`brain show`", "list_documents": "`brain docs list`"}
+_COMMAND_OF_TOOL = {
+    "get_brain_index": "`brain show`",
+    "list_documents": "`brain docs list`",
+    "list_open_work": "`brain work`",
+}
 
 
 class Failure(Exception):

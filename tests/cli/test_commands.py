@@ -37,6 +37,7 @@ def test_a_quick_key_makes_its_project_and_its_snippets_work(brain, project):
 
 def test_a_refusal_points_to_a_command_and_not_to_a_tool(brain):
     assert "`brain show` lists" in brain.fails("show", "Company/Missing.md")
+    assert "`brain work` gives" in brain.fails("close", "blocker-999")
 
 
 def test_keys_are_listed_reissued_and_revoked(brain, project):
