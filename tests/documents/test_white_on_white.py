@@ -1,4 +1,7 @@
-"""Office text in the colour of what lies behind it is left out. White text that can be seen is kept."""
+"""Text in the colour of what lies behind it is left out. White text that can be seen is kept."""
+
+import gzip
+from pathlib import Path
 
 import docx
 import openpyxl
@@ -103,6 +106,51 @@ def test_opendocument():
         <text:span text:style-name="red">warning</text:span> numbat</text:p>
         <text:p text:style-name="on">banner</text:p>"""
     check("a.odt", opendocument("text", body, styles), "warning banner")
+
+
+def test_opendocument_slides():
+    styles = """<style:style style:name="white"><style:text-properties style:color="#ffffff"/></style:style>
+        <style:style style:name="navy"><style:graphic-properties draw:fill="solid" draw:fill-color="#000080"/>
+        </style:style>"""
+
+    def at(top):
+        svg = "urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0"
+        return f'xmlns:svg="{svg}" svg:x="0cm" svg:y="{top}" svg:width="1in" svg:height="1cm"'
+
+    def box(text, top):
+        white = f'<text:p><text:span text:style-name="white">{text}</text:span></text:p>'
+        return f"<draw:frame {at(top)}><draw:text-box>{white}</draw:text-box></draw:frame>"
+
+    light = f'{box("numbat", "0cm")}<draw:rect draw:style-name="navy" {at("5cm")}/>{box("banner", "2in")}'
+    body = f'<draw:page>{light}</draw:page><draw:page draw:style-name="navy">{box("night", "0cm")}</draw:page>'
+    check("a.odp", opendocument("presentation", body, styles), "banner night")
+
+
+def test_old_slides():
+    """LibreOffice made the file from slides like those of `test_slides`, with a list and a table."""
+    content = gzip.decompress(Path(__file__).with_name("white.ppt.gz").read_bytes())
+    check("a.ppt", content, "plain € banner night First seen header")
+
+
+HTML = """<style>.ghost { color: #FFF } .dark { background: navy } #top > .card:hover { background: red }</style>
+    <p style="color:white">numbat <a href="https://example.com">link</a> <b style="color:red">warning</b> numbat</p>
+    <font color="FFFFFF">numbat</font> <p class="ghost">numbat</p> <p class="ghost dark">night</p>
+    <table bgcolor="#000080"><tr><td style="color:rgb(0,0,128)">numbat</td><td class="ghost">header</td></tr></table>
+    <div style="background:url(sky.png)"><p class="ghost">banner</p></div> <p class="ghost card">card</p>
+    <p class="ghost" style="position:absolute">caption</p> <p class="ghost" style="margin-top:-4em">lifted</p>"""
+
+
+def test_a_mail_and_a_web_page():
+    shown = "link warning night header banner card caption lifted"
+    check("a.eml", f"Subject: Terms\nContent-Type: text/html\n\n{HTML}".encode(), shown)
+    check("a.html", HTML.encode(), shown)
+
+
+def test_white_text_stays_where_a_style_sheet_or_a_drawing_may_lie_behind_it():
+    white = '<p style="color:white">Welcome</p>'
+    drawing = f'<svg xmlns="http://www.w3.org/2000/svg"><foreignObject>{white}</foreignObject></svg>'
+    for name, content in ("a.html", f'<link rel="stylesheet" href="site.css">{white}'), ("a.svg", drawing):
+        assert extract(name, content.encode()).parts[0].text == "Welcome"
 
 
 def test_rich_text():

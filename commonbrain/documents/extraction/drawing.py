@@ -38,7 +38,7 @@ def _blocks(element: etree._Element) -> Iterator[str]:
         yield " ".join("".join(_pieces(element)).split())
     elif name == "foreignObject":
         html = etree.tostring(element, encoding="unicode", with_tail=False)
-        yield from (part.text for part in webpage.read_text(html).parts)
+        yield from (part.text for part in webpage.read_text(html, is_on_white=False).parts)
     elif name == "image":
         address = element.get("href") or element.get("{http://www.w3.org/1999/xlink}href", "")
         yield webpage.picture_at(address)

@@ -6,7 +6,14 @@ from typing import Literal
 
 from lxml import etree
 
-from commonbrain.documents.extraction import converted, left_out, office, opendocument_runs, opendocument_sheets
+from commonbrain.documents.extraction import (
+    converted,
+    left_out,
+    office,
+    opendocument_runs,
+    opendocument_sheets,
+    opendocument_slides,
+)
 from commonbrain.documents.extraction.opendocument_runs import DRAW, HREF, OFFICE, PARAGRAPHS, STYLE, TABLE, Styles
 from commonbrain.documents.extraction.result import ENCRYPTED, Extracted, Part, Unreadable
 from commonbrain.documents.extraction.sections import Heading
@@ -23,7 +30,7 @@ def read(data: bytes) -> Extracted:
     styles = Styles(shared, content)
     body = content.find(f"{OFFICE}body")[0]
     opendocument_sheets.spell_out_styles(body)
-    opendocument_runs.mark(body, styles)
+    opendocument_runs.mark(body, styles, opendocument_slides.grounds(body, shared, styles))
     if body.tag == f"{OFFICE}spreadsheet":
         return Extracted(title, opendocument_sheets.parts(body, styles))
     _put_in_charts(members, body)
@@ -33,7 +40,7 @@ def read(data: bytes) -> Extracted:
     margins = []
     for margin in shared.iter(f"{STYLE}header", f"{STYLE}footer"):
         if margin.get(f"{STYLE}display") != "false":
-            opendocument_runs.mark(margin, styles)
+            opendocument_runs.mark(margin, styles, {})
             margins += [opendocument_runs.text_of(paragraph, styles) for paragraph in margin.iter(*PARAGRAPHS)]
     return converted.extracted([*dict.fromkeys(margins), *_blocks(members, content, "odt")], title)
 

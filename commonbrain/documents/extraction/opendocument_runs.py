@@ -1,5 +1,7 @@
 """Writes into OpenDocument's XML what its styles show, and takes out what they hide."""
 
+from collections.abc import Mapping
+
 from lxml import etree
 
 from commonbrain.documents.extraction import colours, left_out, marks
@@ -47,8 +49,11 @@ def look_of(style: _Style) -> Look:
     return Look(style.get("text-line-through-style", "none") != "none", rise > 0, rise < 0)
 
 
-def mark(body: etree._Element, styles: Styles) -> None:
-    """Rewrites the body in place. anydoc marks struck text itself, so that is left to it."""
+def mark(body: etree._Element, styles: Styles, grounds: Mapping[etree._Element, str]) -> None:
+    """Rewrites the body in place. anydoc marks struck text itself, so that is left to it.
+
+    `grounds` gives the colour behind those shapes for which that is known.
+    """
     left_out.hidden("comment", len(body.findall(f".//{OFFICE}annotation")))
     left_out.hidden("tracked deletion", len(body.findall(f".//{TEXT}deletion")))
     etree.strip_elements(body, f"{OFFICE}annotation", f"{TEXT}tracked-changes", with_tail=False)
@@ -58,18 +63,18 @@ def mark(body: etree._Element, styles: Styles) -> None:
         if is_hidden or element.get(f"{TEXT}is-hidden") == "true":
             left_out.hidden("passage")
             element.clear(keep_tail=True)
-        elif _blends(element, styles):
-            _take_out_own_text(element)
+        elif _blends(element, styles, grounds):
+            colours.take_out_own_text(element)
         elif element.text:
             element.text = look_of(style)._replace(struck=False).on(element.text)
 
 
-def _blends(element: etree._Element, styles: Styles) -> bool:
+def _blends(element: etree._Element, styles: Styles, grounds: Mapping[etree._Element, str]) -> bool:
     """Tells whether the text directly inside an element has the colour of what lies behind it."""
     ink = ground = ""
     for holder in (element, *element.iterancestors()):
-        if holder.tag.startswith(DRAW):  # A frame, a shape or a slide may lie over anything.
-            ground = ground or colours.UNKNOWN
+        if holder.tag.startswith(DRAW) and holder.tag != f"{DRAW}text-box":
+            ground = ground or grounds.get(holder, colours.UNKNOWN)
             break
         style = styles.named(holder.get(f"{TEXT}style-name") or holder.get(f"{TABLE}style-name"))
         ink, ground = ink or _ink(style), ground or _ground(style)
@@ -77,7 +82,8 @@ def _blends(element: etree._Element, styles: Styles) -> bool:
 
 
 def _ink(style: _Style) -> str:
-    if style.get("use-window-font-color") == "true":
+    stands_out = style.get("text-shadow", "none") != "none" or style.get("text-outline") == "true"
+    if stands_out or style.get("use-window-font-color") == "true":
         return colours.UNKNOWN
     return style.get("color", "")
 
@@ -88,14 +94,6 @@ def _ground(style: _Style) -> str:
     if style.get("fill") == "solid":
         return style.get("fill-color", colours.UNKNOWN)
     return style.get("background-color", "").replace("transparent", "")
-
-
-def _take_out_own_text(element: etree._Element) -> None:
-    own = [element.text, *(child.tail for child in element)]
-    left_out.hidden("passage", any(text and text.strip() for text in own))
-    element.text = element.text and " "
-    for child in element:
-        child.tail = child.tail and " "
 
 
 def text_of(element: etree._Element, styles: Styles) -> str:

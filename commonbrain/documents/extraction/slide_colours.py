@@ -6,13 +6,13 @@ from lxml import etree
 from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.oxml.ns import qn
 
-from commonbrain.documents.extraction import colours, left_out, office
+from commonbrain.documents.extraction import colours, left_out, office, slide_grounds
+from commonbrain.documents.extraction.slide_grounds import Box, Shape
 
 _FILLS = tuple(qn(f"a:{name}Fill") for name in ("no", "solid", "grad", "blip", "patt", "grp"))
 _PRESETS = {"white": colours.WHITE, "black": colours.BLACK}
 # These show a letter whatever its own colour.
 _SHOWING = "a:ln/a:solidFill | a:effectLst/* | a:highlight | a:hlinkClick"
-_CLEAR = ""
 
 
 def take_out_unseen(slide: Any) -> None:
@@ -38,12 +38,12 @@ class _Page:
         self._names = maps[0].attrib
         # A placeholder of the layout or the master is not drawn.
         beneath = [shape for layer in (layout, master) for shape in layer.shapes if not shape.is_placeholder]
-        self._drawn = [shape for shape in (*slide.shapes, *beneath) if self._fill_of(shape) != _CLEAR]
+        self._drawn = [Shape(_box(shape), self._fill_of(shape)) for shape in (*slide.shapes, *beneath)]
 
     def colour(self, fill: etree._Element) -> str:
         """Gives the colour of a fill, if it is one plain colour."""
         if fill.tag == qn("a:noFill"):
-            return _CLEAR
+            return colours.CLEAR
         if len(fill) != 1 or len(fill[0]) or not fill[0].tag.endswith("Clr"):
             return colours.UNKNOWN
         value: str = fill[0].get("lastClr") or fill[0].get("val", colours.UNKNOWN)
@@ -57,12 +57,7 @@ class _Page:
         holder = next(run.iterancestors(qn("a:tc"), qn("p:sp")), None)
         if holder is not shape.element:
             return self._own_fill(holder) or colours.UNKNOWN
-        own = self._fill_of(shape)
-        if own != _CLEAR:
-            return own
-        if any(_overlap(shape, other) for other in self._drawn):
-            return colours.UNKNOWN
-        return self._background()
+        return slide_grounds.behind(Shape(_box(shape), self._fill_of(shape)), self._drawn, self._background())
 
     def _own_fill(self, holder: etree._Element | None) -> str | None:
         """Gives the fill that a shape or a cell states itself, or None if it inherits one."""
@@ -84,7 +79,7 @@ class _Page:
             return colours.UNKNOWN
         inherited = getattr(shape, "_base_placeholder", None)
         if inherited is None:
-            return _CLEAR
+            return colours.CLEAR
         return self._fill_of(inherited)
 
     def _background(self) -> str:
@@ -98,11 +93,7 @@ class _Page:
         return colours.WHITE
 
 
-def _overlap(one: Any, other: Any) -> bool:
-    """Tells whether two shapes may overlap. One that is turned, or has no place, may lie anywhere."""
-    for shape in one, other:
-        if None in (shape.left, shape.top, shape.width, shape.height) or shape.element.xpath("*/a:xfrm[@rot != 0]"):
-            return True
-    across = one.left <= other.left + other.width and other.left <= one.left + one.width
-    down = one.top <= other.top + other.height and other.top <= one.top + one.height
-    return bool(across and down)
+def _box(shape: Any) -> Box | None:
+    if None in (shape.left, shape.top, shape.width, shape.height) or shape.element.xpath("*/a:xfrm[@rot != 0]"):
+        return None
+    return Box(shape.left, shape.top, shape.left + shape.width, shape.top + shape.height)

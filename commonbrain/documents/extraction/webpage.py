@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from lxml import etree
 
-from commonbrain.documents.extraction import marks, numbering, webpage_styles
+from commonbrain.documents.extraction import marks, numbering, webpage_colours, webpage_styles
 from commonbrain.documents.extraction.marks import Look
 from commonbrain.documents.extraction.plain import text_of
 from commonbrain.documents.extraction.result import Extracted, Unreadable
@@ -40,11 +40,14 @@ def read(data: bytes) -> Extracted:
     return read_text(text_of(data))
 
 
-def read_text(html: str, pictures: Pictures = lambda _: None) -> Extracted:
+def read_text(html: str, pictures: Pictures = lambda _: None, *, is_on_white: bool = True) -> Extracted:
+    """Reads a page. One that is laid over a drawing is not on white."""
     root = parse(html)
     title = root.findtext("head/title")
     date = root.xpath("string(//meta[@property='article:published_time']/@content)")
     webpage_styles.apply(root)
+    if is_on_white:
+        webpage_colours.take_out_unseen(root)
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     _read_pictures(root, pictures)
     parts = sections(blocks(root))
