@@ -140,6 +140,14 @@ def test_only_the_current_version_of_a_confluence_attachment_comes_and_every_lin
     assert "[get](Home/rates.csv) Ana" in notes["Home.md"] and "attachments/" not in notes["Home.md"]
 
 
+def test_what_a_confluence_page_strikes_out_or_hides_by_a_style_is_not_read_as_current():
+    body = '<p><span style="text-decoration: line-through;">$40</span> $55<span style="display:none">numbat</span></p>'
+    index = '<div class="aui-page-panel"><h1 id="title-heading"></h1><h2 class="pageSectionTitle">'
+    assert texts({"index.html": index, "Home_1.html": confluence_page("Home", body)})["Home.md"].endswith(
+        "~~$40~~ $55\n"
+    )
+
+
 def test_confluences_xml_export_is_refused_with_the_way_that_works():
     [refused] = entries({"entities.xml": "<a/>", "exportDescriptor.properties": "", "attachments/1/2/1": ""})
     assert "HTML" in refused.problem

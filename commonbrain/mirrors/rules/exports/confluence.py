@@ -17,6 +17,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from commonbrain.core.rules.ids import digest
+from commonbrain.documents.extraction import webpage_styles
 from commonbrain.mirrors.rules.exports import pages
 from commonbrain.mirrors.rules.exports.pages import Named
 from commonbrain.mirrors.rules.files import Choices, Entry, File, Unreachable, Unreadable
@@ -186,7 +187,9 @@ class _Space:
 
     def _read(self, name: str) -> bytes:
         page = self._pages[name]
-        content = _by_id(pages.parsed(page.file), "content")
+        root = pages.parsed(page.file)
+        webpage_styles.apply(root)
+        content = _by_id(root, "content")
         for image in list(content.iter("img")):
             if image.get("src", "").startswith("images/"):
                 pages.replace_with_text(image, image.get("alt", ""))
