@@ -12,9 +12,11 @@ from pathlib import PurePosixPath
 from typing import NamedTuple, NotRequired, Protocol, TypedDict, TypeVar
 
 from commonbrain.core.access.rules.access import of_role
-from commonbrain.core.access.rules.policy import Level
+from commonbrain.core.access.rules.policy import Level, is_folder
+from commonbrain.core.access.views import owners
 from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.ledger.views import entries
+from commonbrain.core.notes.rules import paths
 from commonbrain.core.notes.rules.paths import COMPANY, Path, is_private
 from commonbrain.core.notes.rules.visible_note import VisibleNote
 from commonbrain.core.notes.views import index, reading
@@ -56,6 +58,7 @@ class _SpaceAccess(TypedDict):
 class _ExportedPolicy(TypedDict, total=False):
     roles: list[str]
     spaces: dict[str, _SpaceAccess]
+    owners: list[owners.Owner]
 
 
 class _Note(NamedTuple):
@@ -109,8 +112,16 @@ def _guards(reader: Reader, view: VisibleNote) -> list[_Guard]:
     return found
 
 
-def _policy(reader: Reader, space_ids: set[str]) -> _ExportedPolicy:
-    """Gives an admin the roles and the grants on these spaces, and anyone else nothing."""
+def _holds_any(target: str, exported: set[str]) -> bool:
+    """Tells whether a space, a folder or a place in a note has to do with the notes at these folded paths."""
+    if is_folder(target):
+        return any(path.startswith(fold(target)) for path in exported)
+    file, _ = paths.split_target(target)
+    return not file.lower().endswith(".md") or paths.note(file).key in exported
+
+
+def _policy(reader: Reader, space_ids: set[str], exported: set[str]) -> _ExportedPolicy:
+    """Gives an admin the roles, the grants on these spaces and the owners of what is exported. Others get nothing."""
     if not reader.access.manages:
         return {}
     policy = reader.policy
@@ -122,7 +133,9 @@ def _policy(reader: Reader, space_ids: set[str]) -> _ExportedPolicy:
                 "second_person": space.second_person,
                 "levels": policy.grants.get(space.id, {}),
             }
-    return {"roles": policy.role_names, "spaces": spaces}
+    listed = [owner for space_id in spaces for owner in owners.describe(reader, space_id)["owners"]]
+    owning = [owner for owner in listed if _holds_any(owner["target"], exported)]
+    return {"roles": policy.role_names, "spaces": spaces, "owners": owning}
 
 
 def _notes(reader: Reader, note_ids: list[str]) -> list[_Note]:
@@ -220,7 +233,7 @@ def members(read: Read, note_ids: list[str], *, with_log: bool) -> Iterator[Memb
         "project_id": caller.project,
         "project_name": caller.project_name,
         "reader": caller.who.id,
-        **read(partial(_policy, space_ids=space_ids)),
+        **read(partial(_policy, space_ids=space_ids, exported=taken)),
         "exported_at": stamp(datetime.now(UTC)),
         "log_id": caller.head,
         "files": files,

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from commonbrain.core.db.database import Conn, column, first_row, first_value
+from commonbrain.core.notes.rules.paths import Path
 from commonbrain.imports.rules.old_products import IMPORTED, OldKey
 
 
@@ -65,6 +66,20 @@ def sections_edited_here(conn: Conn, project: str, note_id: str) -> set[str]:
                WHERE project_id = %s AND %s = ANY(touched)
                AND seq > 1 AND type NOT IN (%s, 'note_erased') AND facts ? 'revisions'"""
     return set(column(conn, str, query, [project, note_id, IMPORTED]))
+
+
+def note_ids_under(conn: Conn, project: str, folder: Path) -> list[str]:
+    """Gives the ids of all the notes in a space or a folder."""
+    query = "SELECT id FROM notes WHERE project_id = %s AND starts_with(path_key, %s)"
+    return column(conn, str, query, [project, f"{folder.key}/"])
+
+
+def were_in_use_before(conn: Conn, project: str, note_ids: list[str], import_id: str) -> bool:
+    """Whether anything but the project's creation touched one of these notes before an import began."""
+    query = """SELECT FROM events
+               WHERE project_id = %s AND seq > 1 AND touched && %s::text[]
+               AND ts < (SELECT created_at FROM mirrors WHERE id = %s) LIMIT 1"""
+    return bool(conn.execute(query, [project, note_ids, import_id]).rowcount)
 
 
 def has_imported_files(conn: Conn, project: str) -> bool:

@@ -30,7 +30,9 @@ def without_grants(export):
         for name in old.namelist():
             data = old.read(name)
             if name.endswith("export.json"):
-                manifest = {key: value for key, value in json.loads(data).items() if key not in ("roles", "spaces")}
+                manifest = {
+                    key: value for key, value in json.loads(data).items() if key not in ("roles", "spaces", "owners")
+                }
                 for file in manifest["files"]:
                     file.pop("guards", None), file.pop("id", None)
                 data = json.dumps(manifest)
@@ -83,6 +85,36 @@ def test_an_admins_export_gives_each_role_and_team_what_it_read_before(company, 
         assert [text(here, path) for path in paths] == [text(there, path) for path in paths]
     assert other.owner.get_brain_index(within="People/owner").get("files", []) == []
     assert not other.owner.compare_projections()["differences"]
+
+
+def owners(project, space="Company"):
+    return {(each["subject"], each["target"]) for each in ok(project.owner.get_owners(target=space))["owners"]}
+
+
+def test_owners_come_with_what_an_import_brings_and_only_once(project, other):
+    for each in project, other:
+        each.person("lee", teams=["crew"])
+        each.person("bo")
+    project.person("ana")
+    project.put(PAY, PAY_TEXT)
+    for folder in "Plans", "Used":
+        project.put(f"Company/{folder}/q3.md", f"{folder} for the quarter")
+    other.put("Company/Used/own.md", "Written here")
+    other.grant("person:bo", "Company", "none")
+    coming = [("person:lee", "Company/Plans/"), ("team:crew", f"{PAY}#Bands"), ("person:lee", f"{PULSE}#Pricing Tiers")]
+    for subject, target in coming:
+        project.grant(subject, target, "decide")
+    expected = owners(project)
+    for subject, target in ("person:ana", "Company/Plans/q3.md"), ("person:lee", "Company/Used/"), ("person:bo", PAY):
+        project.grant(subject, target, "decide")
+    report = post(other, "imports/export", export := exported(project.owner))
+    assert owners(other) == expected and len(expected) == 3
+    left_out = {each["what"] for each in report["altered"] if "not made an owner" in each["why"]}
+    assert left_out == {"Company/Plans/q3.md", "Company/Used/", PAY}
+    for subject, target in coming:
+        ok(other.owner.remove_grant(subject=subject, target=target))
+    post(other, "imports/export", export + b"\0")
+    assert owners(other) == set()
 
 
 def test_an_export_without_grants_keeps_its_paths_and_closes_what_was_hidden(company, other):

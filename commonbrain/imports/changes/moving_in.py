@@ -34,6 +34,7 @@ from commonbrain.imports.changes.computer_brain_agents import (
 )
 from commonbrain.imports.changes.computer_brain_files import ImportFiles
 from commonbrain.imports.changes.own_export import GuardDocuments, ImportSpaces
+from commonbrain.imports.changes.owners import ImportOwner
 from commonbrain.imports.changes.submitting import Answer, Submitter
 from commonbrain.imports.readers import brainkit, computer_brain, own_export
 from commonbrain.imports.readers.packed import Packed
@@ -202,11 +203,22 @@ def _from_export(steps: Submitter, file: IO[bytes], *, with_documents: bool) -> 
     }
     if with_documents:
         extras = {"uploads": _upload_documents(steps, Packed(file, own_export.MARK, "an export"), documents)}
-        if waiting:
+        if waiting or export.owners:
             _wait_until_read(steps.attempt, list(extras["uploads"].values()))
     if export.successors:
         steps.step("replacements", RestoreReplacements(successors=export.successors))
+    _import_owners(steps, export.owners)
     return extras
+
+
+def _import_owners(steps: Submitter, owners: list[own_export.Owner]) -> None:
+    for number, owner in enumerate(owners):
+        op = ImportOwner(subject=owner.subject, target=owner.target, import_id=steps.attempt.mirror.id)
+        [answer] = steps.each({f"owner {number}": op})
+        if "error" in answer:
+            steps.report.alter(owner.target, f"{owner.subject} is not made an owner of it. {answer['error']}")
+        elif "proposal_id" in answer:
+            steps.report.alter(owner.target, f"Its owner waits for a second person's yes to {answer['proposal_id']}.")
 
 
 def _upload_documents(steps: Submitter, packed: Packed, documents: list[own_export.Document]) -> dict[str, str]:

@@ -52,6 +52,12 @@ class _Space(BaseModel):
     levels: dict[str, Level]
 
 
+class Owner(BaseModel):
+    subject: str
+    # A space, a folder, a note or `NOTE#heading`.
+    target: str
+
+
 class _Manifest(BaseModel):
     format: Literal[1]
     files: list[_File]
@@ -60,6 +66,7 @@ class _Manifest(BaseModel):
     exported_at: datetime | None = None
     roles: list[str] = []
     spaces: dict[str, _Space] = {}
+    owners: list[Owner] = []
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ class Export:
     project_id: str
     log_id: int
     exported_at: datetime | None
+    owners: list[Owner]
     # Roles with their levels on Company, and shared spaces with their grants.
     roles: dict[str, Level] = field(default_factory=dict)
     spaces: dict[str, dict[str, Level]] = field(default_factory=dict)
@@ -107,7 +115,7 @@ class _ExportReader:
         self.policy = policy
         self.importer = importer
         self.report = report
-        self.export = Export(manifest.project_id, manifest.log_id, manifest.exported_at)
+        self.export = Export(manifest.project_id, manifest.log_id, manifest.exported_at, manifest.owners)
         # By each file's path in the export, its path here.
         self._paths_here: dict[str, str] = {}
         company = manifest.spaces.get(COMPANY, _Space(levels={})).levels
