@@ -10,7 +10,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, ValidationError
-from starlette.responses import RedirectResponse
 
 from api import http
 from api.arguments import Id, Label
@@ -89,8 +88,7 @@ async def begin(request: Request) -> Response:
 @router.get("/oauth/device/{signed}")
 async def to_the_panel(request: Request, signed: str) -> Response:
     visit = Visit(request.app.state.hub, request)
-    page = visit.root("connect-device", signed)
-    return await entrance.detour(visit, page) or RedirectResponse(page, 303, {"cache-control": "no-store"})
+    return await entrance.lead_to(visit, visit.root("connect-device", signed))
 
 
 def _person(conn: Conn, verdict: devices.Verdict) -> Caller:

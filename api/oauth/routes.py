@@ -11,7 +11,7 @@ from mcp.server.auth.middleware.client_auth import ClientAuthenticator
 from mcp.server.auth.settings import ClientRegistrationOptions
 from pydantic_core import from_json, to_json
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse, RedirectResponse
+from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import Message
 
@@ -76,11 +76,7 @@ async def _describe_server(request: Request) -> Response:
 async def _authorize(request: Request) -> Response:
     """Sends the browser to the panel's consent page, by way of signing in if need be."""
     visit = Visit(request.app.state.hub, request)
-    page = f"{visit.root('connect')}?{visit.here.partition('?')[2]}"
-    detour = await entrance.detour(visit, page)
-    if detour:
-        return detour
-    return RedirectResponse(page, 303, {"cache-control": "no-store"})
+    return await entrance.lead_to(visit, f"{visit.root('connect')}?{visit.here.partition('?')[2]}")
 
 
 def _key_behind(conn: Conn, token: str) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
+from api.panel import wording
 from commonbrain.core.access.rules.policy import EVERYONE, OWNER, REMOTE, SYSTEM, Policy
 
 _BUILT_IN = {OWNER: "Owner", SYSTEM: "Commonbrain", REMOTE: "The backup remote"}
@@ -14,6 +15,19 @@ _WORDED_BY_THE_SERVER = (
     "access_changed", "agent_joined", "agent_revoked", "key_reissued", "person_joined", "person_changed",
     "person_removed", "system", "undo",
 )  # fmt: skip
+_LEVELS = {
+    "no grant": "no rule of their own here",
+    "none": "no access",
+    "read": "may read",
+    "propose": "may propose changes",
+    "write": "may write",
+    "decide": "may decide for it",
+}
+_LEVEL = "|".join(_LEVELS)
+_GRANT_DIFF = re.compile(
+    rf"-(?P<subject>everyone|(?:role|team|team-agents|person|agent):[^\n:]+): (?P<old>{_LEVEL})\n"
+    rf"\+(?P=subject): (?P<new>{_LEVEL})"
+)
 _ID_OR_SUBJECT = re.compile(r"(?<![\w/#:.-])(?:[a-z-]+:)?\w[\w-]*(?![\w/:-]|\.\w)")
 
 
@@ -79,6 +93,15 @@ def headline(policy: Policy, entry: Mapping[str, Any]) -> str:
     return str(summary)
 
 
+def grant_change(policy: Policy, diff: str) -> str:
+    """Puts the diff of a grant into words. Any other diff stays as it is."""
+    found = _GRANT_DIFF.fullmatch(diff)
+    if found is None:
+        return diff
+    who = wording.sentence(subject(policy, found["subject"]))
+    return f"-{who}: {_LEVELS[found['old']]}\n+{who}: {_LEVELS[found['new']]}"
+
+
 def _as_filter(function: Callable[[Policy, Any], str]) -> Callable[[Context, Any], str]:
     @pass_context
     def with_policy(context: Context, value: object) -> str:
@@ -87,4 +110,6 @@ def _as_filter(function: Callable[[Policy, Any], str]) -> Callable[[Context, Any
     return with_policy
 
 
-FILTERS = {function.__name__: _as_filter(function) for function in (name, subject, space, named, headline)}
+FILTERS = {
+    function.__name__: _as_filter(function) for function in (name, subject, space, named, headline, grant_change)
+}

@@ -33,6 +33,11 @@ _REWORDED = {
     r"Give the token\.": "Put the token in its own box.",
     r"(Give it|Connect it again)\.": r"\1 with the form here.",
     r"(?:For one on your machine|For a folder on your own machine), use `brain import`": "Drop yours on Documents",
+    r"Rows of \w+ that do not follow from the log": "Stored rows that do not follow from the log",
+    r"Run `brain rebuild`\.": "Whoever runs this server can rebuild them.",
+    r"`brain source list` says why": "The page Sources says why",
+    r"`brain remote show` (says why|lists them)": r"The page Settings \1",
+    r" \(`brain (webhook list|mail show)`\)": "",
     r"must come before until": "must come before the end date",
     r"use move_note": "use More on its page",
     r"use share_note": "use Offer, under More",
@@ -113,13 +118,16 @@ def _with_labels(sentence: str) -> str:
     return _WORD.sub(label, sentence)
 
 
-def plain(message: str | None) -> str:
-    """Gives a message without its advice for programs. That may leave nothing."""
-    message = message or ""
+def reworded(message: str) -> str:
+    """Gives a message in the panel's own words, and leaves out none of it."""
     for pattern, words in _REWORDINGS:
         message = pattern.sub(words, message)
-    message = _BARE_ID.sub(lambda found: {"pr": "the proposal", "ch": "the change"}[found[1]], message)
-    sentences = re.split(r"(?<=[.?]) +", message.strip())
+    return _BARE_ID.sub(lambda found: {"pr": "the proposal", "ch": "the change"}[found[1]], message)
+
+
+def plain(message: str | None) -> str:
+    """Gives a message without its advice for programs. That may leave nothing."""
+    sentences = re.split(r"(?<=[.?]) +", reworded(message or "").strip())
     kept = [_with_labels(sentence) for sentence in sentences if not _needs_a_program(sentence)]
     return " ".join(kept).replace("`", "")
 

@@ -65,7 +65,7 @@ _environment = jinja2.Environment(
 _environment.globals["static_version"] = hashlib.sha256(_STATIC).hexdigest()[:12]
 _environment.filters |= wording.FILTERS | {"diff_lines": marking.diff_lines, "found": marking.found}
 _environment.filters |= {"note_url": _note_url, "prose": _prose, "definitions": prose.definitions}
-_environment.filters |= {"inline": prose.title, "plain": refusals.plain} | naming.FILTERS
+_environment.filters |= {"inline": prose.title, "plain": refusals.plain, "reworded": refusals.reworded} | naming.FILTERS
 _environment.filters |= {"stem": _stem, "place": _place}
 _environment.filters |= {"marked": spotting.marked, "words_to_open_at": spotting.words_to_open_at}
 

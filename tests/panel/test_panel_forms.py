@@ -1,5 +1,9 @@
 """Forms that stood open while the project moved on, and what a person types into them."""
 
+import pytest
+from lxml import html
+
+from api.panel import refusals
 from tests.support.clients import PULSE, ok
 from tests.support.servers import eventually
 from tests.support.visitors import agree, fields, sent, visitor
@@ -71,3 +75,22 @@ def test_the_doctor_puts_the_worst_first_and_says_how_many_it_left_out(project):
     page = visitor(project).text("doctor")
     assert page.index("Broken links") < page.index("Checked, and fine") < page.index("Servers")
     assert "127 more" in page and "the first 100" in page
+
+
+@pytest.mark.parametrize(
+    ("finding", "shown"),
+    [
+        ("Webhooks that are stopped (`brain webhook list`): 2.", "Webhooks that are stopped: 2."),
+        ("It gets nothing. `brain remote show` says why.", "It gets nothing. The page Settings says why."),
+        ("pr_0123456789abcdef by ana has waited 4 days.", "the proposal by ana has waited 4 days."),
+    ],
+)
+def test_the_doctors_page_names_no_command_and_no_id(finding, shown):
+    assert refusals.reworded(finding) == shown
+
+
+def test_a_change_of_a_grant_is_shown_with_names_and_in_words(project):
+    project.person("ana", name="Ana Lima")
+    log_id = ok(project.owner.set_grant(subject="person:ana", target="Company", level="none"))["log_id"]
+    lines = html.fromstring(visitor(project).text("undo", log_id=log_id)).xpath("//div[@class='diff']/div/span[2]")
+    assert [line.text_content() for line in lines] == ["Ana Lima: no access", "Ana Lima: no rule of their own here"]

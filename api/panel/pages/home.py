@@ -2,14 +2,13 @@
 
 from starlette.responses import Response
 
-from api.panel import naming
+from api.panel import arriving, naming
 from api.panel.page import page
 from api.panel.visit import Refused, Visit
 from commonbrain.search.rules import asking, excerpts
 from commonbrain.search.views.answers import SearchHit
 
 _BEST_EXCERPT_BYTES, _EXCERPT_BYTES = 900, 380
-_YEAR = 365 * 86_400
 
 
 @page("GET /")
@@ -27,7 +26,7 @@ async def home(visit: Visit) -> Response:
     )
     if visit.is_scripted:
         return response
-    return visit.set_cookie(response, seen_name, str(visit.caller.head), _YEAR)
+    return visit.set_cookie(response, seen_name, str(visit.caller.head), arriving.YEAR)
 
 
 @page("POST /captures")
