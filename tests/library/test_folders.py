@@ -2,6 +2,12 @@
 
 import pytest
 
+from commonbrain.core.access.store import callers
+from commonbrain.core.access.views.reader import Reader
+from commonbrain.core.ledger.changes.pending_change import PendingChange
+from commonbrain.core.notes.changes.folders import MoveFolder
+from commonbrain.core.rules.refusal import Refusal
+from commonbrain.settings import Settings
 from tests.support.clients import ok
 from tests.support.uploads import add, download
 
@@ -94,6 +100,20 @@ def test_a_removed_folder_returns_whole_to_its_place_apart_from_its_namesake(lea
     assert ok(trash(lead, f"{PLANS}/Money"))["path"] == "Teams/core/Trash/Money-2"
     assert ok(lead.restore_folder(path=first))["path"] == f"{PLANS}/Money"
     assert paths(lead) == before | {"Trash/Money-2/costs.md"} and "Low" in str(lead.read(f"{PLANS}/Money/costs.md"))
+
+
+@pytest.mark.parametrize("op", [MoveFolder(path=PLANS, to="Old"), MoveFolder(path=PLANS, to="Trash/")])
+def test_a_folder_of_over_a_thousand_notes_does_not_move(project, lead, op):
+    """The notes are only listed, so rows that are never committed serve, and save a thousand writes."""
+    copy = """INSERT INTO notes
+              SELECT (jsonb_populate_record(n, jsonb_build_object('id', id || i, 'path_key', path_key || i))).*
+              FROM notes n, generate_series(1, 999) i WHERE project_id = %s AND inside = 'Plans/q3.md'"""
+    with project.database() as conn, conn.transaction(force_rollback=True):
+        conn.execute(copy, [project.id])
+        pending = PendingChange.preview(Reader(conn, callers.by_key(conn, lead.key)), Settings())
+        with pytest.raises(Refusal, match="At most 1,000 notes") as refused:
+            op.apply(pending)
+    assert refused.value.status == "TOO_LARGE" and not pending.revisions
 
 
 def test_a_folder_moves_up_into_its_parent_and_changes_its_case(lead):
