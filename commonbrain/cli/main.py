@@ -4,8 +4,9 @@ import os
 import sys
 
 from commonbrain.cli import output, parsing
-from commonbrain.cli.answers import Failure
+from commonbrain.cli.answers import Failure, failure_from
 from commonbrain.cli.session import Session, at_terminal
+from commonbrain.core.rules.refusal import Refusal
 
 
 def run(words: list[str]) -> int:
@@ -23,12 +24,18 @@ def run(words: list[str]) -> int:
     try:
         return invocation.command.run(session, **invocation.arguments) or 0
     except Failure as failure:
-        if session.as_json:
-            output.as_json(failure.answer)
-        output.warn(str(failure))
-        return 1
+        return _fail(session, failure)
+    except Refusal as refusal:  # From a rule that the command runs on this machine.
+        return _fail(session, failure_from(refusal.result))
     finally:
         session.close()
+
+
+def _fail(session: Session, failure: Failure) -> int:
+    if session.as_json:
+        output.as_json(failure.answer)
+    output.warn(str(failure))
+    return 1
 
 
 def _open_console(invocation: parsing.Invocation) -> int:

@@ -38,7 +38,7 @@ def grant(
         answer = session.call("PUT", "/grants", subject=subject, target=target, level=level, clear=clear)
     if answer.get("still_wins") and answer["level"] == "none":
         session.warnings.append("To end them for this subject, add --clear.")
-    session.show(answer, f"{answer['subject']} has {answer['level']} on {answer['target']}.")
+    session.show(answer, f"{answer.get('subject')} has {answer.get('level')} on {answer.get('target')}.")
 
 
 @command("access")
@@ -128,8 +128,8 @@ def set_space(
 ) -> None:
     """Set whether a proposal needs the yes of someone other than its author's person."""
     answer = session.call("PATCH", route_to("spaces", space), second_person=is_yes(second_person))
-    needs = "needs" if answer["second_person"] else "does not need"
-    session.show(answer, f"{answer['space']} {needs} a second person.")
+    needs = "needs" if is_yes(second_person) else "does not need"
+    session.show(answer, f"{answer.get('space')} {needs} a second person.")
 
 
 @command("space share")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from commonbrain.cli import output
-from commonbrain.cli.answers import Answer, Failure, failure_from
+from commonbrain.cli.answers import Answer, Failure
 from commonbrain.cli.command import Yes, command
 from commonbrain.cli.session import Session
 
@@ -66,7 +66,6 @@ def restore(
     """Fill an empty home, or the empty database in DATABASE_URL, from a backup. The server must be stopped."""
     from commonbrain.backups.store.archive import Archive
     from commonbrain.cli.serve.messages import CannotStart
-    from commonbrain.core.rules.refusal import Refusal
 
     try:
         with open(file, "rb") as opened:
@@ -78,8 +77,6 @@ def restore(
             from commonbrain.cli.serve.restore import restore_home
 
             remarks = restore_home(session.home, archive)
-    except Refusal as refusal:
-        raise failure_from(refusal.result) from None
     except CannotStart as error:
         raise Failure(str(error)) from None
     answer |= {"home": str(session.home.path), "remarks": remarks}

@@ -68,6 +68,6 @@ def import_bundle(
         counts += f", {answer['erased_before']} left out as erased"
     outcome = f"{counts}.{_redactions(answer['redacted'])}"
     if apply:
-        session.show(answer, f"Imported into {answer['space']}: {outcome}")
+        session.show(answer, f"Imported into {answer.get('space')}: {outcome}")
     else:
         session.show(answer, f"Dry run: {outcome} Add --apply to store it.")

@@ -57,7 +57,7 @@ def undo(
     else:
         session.confirm("Apply this undo?", yes)
         answer = session.call("POST", "/undo", **which, expected_etag=preview["etag"])
-        session.show(answer, f"\nUndone, as #{answer['log_id']}.")
+        session.show(answer, f"\nUndone, as #{answer.get('log_id')}.")
 
 
 def _find_erasable(session: Session, name: str) -> tuple[str, str]:

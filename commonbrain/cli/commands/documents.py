@@ -264,4 +264,4 @@ def remove_document(session: Session, document: _Document, yes: Yes = False) -> 
     session.confirm(f"Remove {found['file']}?", yes)
     route = route_to("documents", found["doc_id"])
     answer = session.call("DELETE", route, expected_etag=found["etag"])
-    session.show(answer, f"Moved to {answer['path']}. `brain erase` removes it for good.")
+    session.show(answer, f"Moved to {answer.get('path')}. `brain erase` removes it for good.")

@@ -153,14 +153,14 @@ def pin_fact(
     """Raise a fact in search."""
     answer = session.call("POST", route_to("facts", path, "pin"), pinned=not off)
     state = "not pinned" if off else "pinned"
-    session.show(answer, f"{answer['path']} is {state}.")
+    session.show(answer, f"{answer.get('path')} is {state}.")
 
 
 @command("facts demote")
 def demote_fact(session: Session, path: _Fact) -> None:
     """Lower a fact's confidence to 0.4 at most, and its place in search with it."""
     answer = session.call("POST", route_to("facts", path, "demote"))
-    session.show(answer, f"Demoted {answer['path']}.")
+    session.show(answer, f"Demoted {answer.get('path')}.")
 
 
 @command("facts retract")

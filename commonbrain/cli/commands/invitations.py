@@ -7,7 +7,7 @@ from typer import Argument, Option
 from commonbrain.cli import output, previews
 from commonbrain.cli.answers import Answer
 from commonbrain.cli.command import Yes, command
-from commonbrain.cli.commands.people import Email, Leads, Name, Person, Roles, Teams, with_commas
+from commonbrain.cli.commands.people import Email, Leads, Name, Person, Restore, Roles, Teams, with_commas
 from commonbrain.cli.session import Session, route_to
 
 _Known = Annotated[str, Argument(metavar="ID", help="the person")]
@@ -38,7 +38,7 @@ def invite(
     email: Email = None,
     no_mail: _NoMail = False,
     yes: Yes = False,
-    restore: Annotated[bool, Option("--restore", help="bring back a removed person, with their private notes")] = False,
+    restore: Restore = False,
 ) -> None:
     """Add a person, with a link by which they join. Run it again for a new link."""
     listed = session.call("GET", "/people")["people"]

@@ -18,7 +18,8 @@ Teams = Annotated[_Names, Option("--team", help="a team that they belong to; rep
 Leads = Annotated[_Names, Option("--lead", metavar="TEAM", help="a team whose proposals they decide")]
 Roles = Annotated[_Names, Option("--role", help="a role (default: member)")]
 Name = Annotated[str | None, Option(help="their name")]
-Email = Annotated[str | None, Option(help="the address that their mail to the brain comes from")]
+Email = Annotated[str | None, Option(help="their address, for invitations, notices and the intake")]
+Restore = Annotated[bool, Option("--restore", help="bring back a removed person, with their private notes")]
 
 
 def with_commas(**lists: _Names) -> Answer:
@@ -36,7 +37,7 @@ def add_person(
     name: Name = None,
     email: Email = None,
     yes: Yes = False,
-    restore: Annotated[bool, Option("--restore", help="bring back a removed person, with their private notes")] = False,
+    restore: Restore = False,
 ) -> None:
     """Add a person, with a key and a private space. It first shows what they will reach."""
     memberships = with_commas(teams=teams, leads=leads, roles=roles)

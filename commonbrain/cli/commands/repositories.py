@@ -363,12 +363,7 @@ def analyze(
     force: Annotated[bool, Option("--force", help="analyse a checkout even if a later commit has been")] = False,
 ) -> int:
     """Fill the company files from a repository's last commit."""
-    from commonbrain.core.rules.refusal import Refusal
-
-    try:
-        target = _what_to_analyse(session, repo or "", name, check)
-    except Refusal as refusal:
-        raise failure_from(refusal.result) from None
+    target = _what_to_analyse(session, repo or "", name, check)
     run = session.call("POST", "/analyses", **target, check=check, force=force)
     if wait or check:
         run = _wait_for(session, run)
