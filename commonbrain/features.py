@@ -35,6 +35,7 @@ import commonbrain.imports.changes.brainkit
 import commonbrain.imports.changes.computer_brain_agents
 import commonbrain.imports.changes.computer_brain_files
 import commonbrain.imports.changes.own_export
+import commonbrain.imports.changes.owners
 import commonbrain.joining.changes.inviting
 import commonbrain.joining.changes.single_sign_on
 import commonbrain.joining.changes.ways_in
