@@ -78,6 +78,18 @@ def test_a_grant_adds_a_commit_and_does_not_restart_the_history(project, clone):
     assert "Terms" not in clone(ana).objects
 
 
+def test_a_grant_to_a_teams_agents_opens_and_closes_their_vaults(project, clone):
+    project.person("ana", teams=["eng"])
+    helper = project.agent(person="ana")
+    project.put(PLAN, "Narwhal\n")
+    assert PLAN in clone(helper).files
+    project.grant("team-agents:eng", PLAN, "none")
+    vault = clone(helper)
+    assert "Narwhal" not in vault.objects
+    project.grant("team-agents:eng", PLAN, "read")
+    assert vault.pull("--ff-only")[PLAN] == "Narwhal\n"
+
+
 def test_a_raised_label_takes_a_note_out_of_an_agents_history(project, clone):
     ana = project.person("ana")
     helper = project.agent(person="ana")

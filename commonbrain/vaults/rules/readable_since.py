@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from commonbrain.core.access.rules.access import Access
-from commonbrain.core.access.rules.policy import EVERYONE, REMOTE, Grant, PolicyRow, Principal, Role
+from commonbrain.core.access.rules.policy import EVERYONE, REMOTE, TEAM_AGENTS, Grant, PolicyRow, Principal, Role
 from commonbrain.core.notes.rules.note import Chain, Note, space_of
 from commonbrain.core.notes.rules.paths import COMPANY
 
@@ -79,7 +79,7 @@ class ReadableSince:
                 if isinstance(row, Principal) and row.id in (self._who.id, self._who.person):
                     subjects.add(row.subject)
                     subjects.update(f"role:{role}" for role in row.roles)
-                    subjects.update(f"team:{team}" for team in row.teams)
+                    subjects.update(f"{kind}:{team}" for team in row.teams for kind in ("team", TEAM_AGENTS))
         return subjects
 
     @property
