@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from commonbrain.core.notes.rules import editing, markdown, paths
 from commonbrain.core.notes.rules.note import Note
+from commonbrain.core.notes.rules.revising import Revision
 from commonbrain.core.notes.rules.visible_note import VisibleNote
 from commonbrain.core.rules import diffs
 from commonbrain.core.rules.refusal import Refusal
@@ -127,3 +128,11 @@ def test_block_quotes_may_follow_each_other_with_no_blank_line():
 def test_a_new_note_with_a_flood_of_headings_is_refused_before_it_is_parsed(heading):
     with pytest.raises(Refusal, match="at most 5000 headings"):
         Note.new(paths.note("Company/a.md"), heading * 50_001, "intake")
+
+
+@pytest.mark.parametrize("line", ["Pro is $49", "Pro is $49 ", "Pro is $49\t", "Pro is $49\r"])
+def test_appending_to_anothers_line_does_not_make_it_ones_own_to_overwrite(line):
+    view = view_of(f"## Price\n\n{line}\n")
+    view = view_of(editing.append(view, view.find("Price"), "Team is $99", "bot"))
+    overwritten = editing.replace(view, view.find("Price"), "Free", "bot")
+    assert Revision(view.note, overwritten).unseen("bot")

@@ -65,8 +65,8 @@ def _with_body(section: Section, body: str, writer: str) -> Section:
     """Sets a section's body. Its earlier writers stay listed if any whole line survives."""
     if trim(body) == section.own:
         return changed(section, body=body)
-    old_lines = {line for line in section.body.split("\n") if line.strip()}
-    if section.vacant or old_lines.isdisjoint(body.split("\n")):
+    old_lines = {line.strip() for line in section.body.split("\n")} - {""}
+    if section.vacant or old_lines.isdisjoint(line.strip() for line in body.split("\n")):
         return changed(section, body=body, writers=(writer,))
     return changed(section, body=body, writers=_with_writer(section.writers, writer))
 
