@@ -1,4 +1,4 @@
-from tests.support.clients import ok
+from tests.support.clients import Caller, ok
 from tests.support.commands import Shell
 from tests.support.visitors import visitor
 
@@ -39,3 +39,12 @@ def test_a_person_remembers_and_decides_offers_one_by_one_at_a_terminal(team, tm
     said = brain.text("remember", "Run migrations with make migrate.", "--share", "team", "--kind", "convention")
     assert said.startswith("Saved Teams/eng/Conventions/run-migrations-with-make-migrate.md.")
     assert TEXTS[0] in said and "--replaces" in said
+
+
+def test_an_offer_still_lands_after_its_laptop_is_connected_again(team):
+    made = ok(team.ana.create_connection(client="codex", machine="laptop"))
+    laptop = Caller(team.ana.url, made["key"], agent=True)
+    offered = ok(laptop.remember(text=TEXTS[1], share="team"))
+    ok(team.ana.create_connection(client="codex", machine="laptop", idempotency_key="again"))
+    assert laptop.rest("get_context").status_code == 401
+    assert team.approve(offered).startswith("Teams/eng/")

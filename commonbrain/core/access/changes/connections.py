@@ -37,5 +37,7 @@ class Connect(Op, stored_as="Connect"):
         log_about(pending, "key_reissued", agent, f"{agent.id} has a new key")
         cursor = keys.furthest_cursor(pending.connection(), pending.project, agent.id)
         # Before the new key is stored, so that this does not revoke it too.
-        pending.then(lambda conn: keys.revoke_all_of(conn, pending.project, [agent.id], pending.change_id))
+        pending.then(
+            lambda conn: keys.revoke_all_of(conn, pending.project, [agent.id], pending.change_id, reissued=True)
+        )
         return store_key(pending, agent, self.key, cursor)

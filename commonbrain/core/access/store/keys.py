@@ -58,7 +58,10 @@ def revoke(conn: Conn, key_id: str, change_id: str, *, reissued: bool = False) -
     conn.execute(query, [change_id, reissued, key_id])
 
 
-def revoke_all_of(conn: Conn, project: str, principal_ids: list[str], change_id: str) -> None:
-    query = """UPDATE credentials SET revoked_at = now(), revoked_by = %s
+def revoke_all_of(
+    conn: Conn, project: str, principal_ids: list[str], change_id: str, *, reissued: bool = False
+) -> None:
+    """Revokes every live key of these principals. What a `reissued` key has sent or proposed still counts."""
+    query = """UPDATE credentials SET revoked_at = now(), revoked_by = %s, reissued = %s
                WHERE project_id = %s AND principal_id = ANY(%s) AND revoked_at IS NULL"""
-    conn.execute(query, [change_id, project, principal_ids])
+    conn.execute(query, [change_id, reissued, project, principal_ids])
