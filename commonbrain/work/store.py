@@ -14,6 +14,7 @@ class TaskRow(NamedTuple):
     id: str
     space: str
     sensitivity: Sensitivity
+    repo: str
 
 
 class _Closing(NamedTuple):
@@ -21,15 +22,14 @@ class _Closing(NamedTuple):
     item: str
 
 
-def open_tasks(conn: Conn, project: str, spaces: list[str], repos: list[str] | None) -> list[TaskRow]:
+def open_tasks(conn: Conn, project: str, spaces: list[str]) -> list[TaskRow]:
     """Lists the open tasks of these spaces: the soonest due first, then the newest."""
-    query = """SELECT id, space, sensitivity FROM notes
+    query = """SELECT id, space, sensitivity, repo FROM notes
                WHERE project_id = %(project)s AND space = ANY(%(spaces)s) AND path_key IS NOT NULL AND NOT trashed
                  AND (kind = 'task' OR (about_kind = 'task' AND kind IN ('page', 'capture')))
                  AND status <> ALL(%(closed)s)
-                 AND (%(repos)s::text[] IS NULL OR repo = '' OR repo = ANY(%(repos)s))
                ORDER BY due NULLS LAST, first_seq DESC, id"""
-    params = {"project": project, "spaces": spaces, "closed": list(CLOSED_STATUSES), "repos": repos}
+    params = {"project": project, "spaces": spaces, "closed": list(CLOSED_STATUSES)}
     return rows(conn, TaskRow, query, params)
 
 

@@ -69,8 +69,10 @@ def _in_a_line(view: VisibleNote) -> str:
 
 
 def _tasks(reader: Reader, repo: str, limit: int) -> list[OpenItem]:
-    spellings = repos.spellings(repo) if repo else None
-    found = store.open_tasks(reader.conn, reader.project, reader.access.spaces, spellings)
+    found = store.open_tasks(reader.conn, reader.project, reader.access.spaces)
+    if repo:
+        elsewhere = {other for other in {row.repo for row in found} if other and not repos.same(other, repo)}
+        found = [row for row in found if row.repo not in elsewhere]
     # The status is in the note's own section, so a grant on one heading is not enough.
     readable = [row.id for row in found if reader.access.reads((row.id, row.space), row.sensitivity)]
     replaced = marks.of_notes(reader, readable)

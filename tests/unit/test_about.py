@@ -13,6 +13,8 @@ from commonbrain.core.rules import repos
         "github.com/acme/shop",
         "git@github.com:acme/shop.git",
         "github.com:acme/shop",
+        "git@github.com-work:acme/shop.git",
+        "github-work:acme/shop.git",
         "https://GitHub.com/Acme/Shop.git/",
         "https://ana:p@ss/w0rd@github.com/acme/shop",
         "ssh://git@ssh.github.com:443/acme/shop.git",
@@ -40,6 +42,7 @@ def test_other_forges_have_one_form_too(one, other):
 def test_a_short_name_fits_its_repository_and_no_other():
     assert repos.same("acme/shop", "git@github.com:acme/shop.git")
     assert not repos.same("github.com/other/shop", "github.com/acme/shop")
+    assert repos.same("github-tools/shop", "git@github.com:github-tools/shop.git")
     assert not repos.same("hop", "github.com/acme/shop")
     assert not repos.same("", "github.com/acme/shop")
 

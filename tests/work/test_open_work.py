@@ -42,6 +42,13 @@ def test_a_teams_task_is_listed_and_closed_under_its_grants(project):
     assert open_ids(lee) == []
 
 
+def test_a_repositorys_short_name_lists_its_tasks(project):
+    agent = project.agent("ops")
+    path = ok(agent.remember(text="Migrate the cart", kind="task", repo="git@github.com:acme/shop.git"))["path"]
+    assert open_ids(agent, repo="acme/shop") == open_ids(agent, repo="shop") == [path]
+    assert open_ids(agent, repo="hop") == []
+
+
 def test_a_blocker_is_open_until_it_is_closed_and_again_if_that_is_undone(project):
     ops, sales = project.agent("ops"), project.agent("sales")
     item = blocker(ops)

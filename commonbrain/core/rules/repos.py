@@ -15,6 +15,12 @@ _HOST_ALIASES = {
     "altssh.bitbucket.org": "bitbucket.org",
     "ssh.dev.azure.com": "dev.azure.com",
 }
+# People with two accounts give a forge a name in their SSH settings, such as `github.com-work` or `github-work`.
+_SSH_ALIASES = {
+    "github.com": re.compile(r"github(?:\.com)?[-_][\w-]+"),
+    "gitlab.com": re.compile(r"gitlab\.com[-_][\w-]+"),
+    "bitbucket.org": re.compile(r"bitbucket\.org[-_][\w-]+"),
+}
 # On these hosts a repository is an owner and a name. The rest of an address is a page inside it.
 _OWNER_AND_NAME = ("github.com", "bitbucket.org", "codeberg.org")
 
@@ -47,6 +53,10 @@ def _host_and_path(text: str) -> tuple[str, str]:
         text = text[scheme.end() :]
     host, _, path = text.rpartition("@")[2].partition("/")
     host, _, first_name = _PORT.sub("", host).partition(":")
+    # Without a colon, the first name may be an owner's, as in `github-tools/shop`.
+    for forge, alias in _SSH_ALIASES.items():
+        if first_name and alias.fullmatch(host):
+            host = forge
     return host, f"{first_name}/{path}"
 
 
