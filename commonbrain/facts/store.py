@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from psycopg.rows import class_row
-
 from commonbrain.core.access.rules.access import Access
-from commonbrain.core.db.database import Conn, column, first_row, first_value, rows
+from commonbrain.core.db.database import Conn, column, first_row, first_value, row_iterator, rows
 from commonbrain.core.ledger.rules.events import EVENT_COLUMNS, Event
 from commonbrain.core.notes.rules import passages
 from commonbrain.core.notes.rules.kinds import SENSITIVITIES, Sensitivity
@@ -99,8 +97,7 @@ def in_path_order(
                  AND first_seq <= %s AND starts_with(path_key, %s) AND path_key > %s
                ORDER BY path_key"""
     # A row is parsed only when it is reached, and a page seldom reaches them all.
-    cursor = conn.cursor(row_factory=class_row(FactRow))
-    return iter(cursor.execute(query, [project, spaces, as_of, prefix, after]))
+    return row_iterator(conn, FactRow, query, [project, spaces, as_of, prefix, after])
 
 
 class _Record(NamedTuple):

@@ -75,7 +75,7 @@ def written(members: Iterable[Member]) -> Generator[bytes]:
 
 
 class Archive:
-    """A backup whose with_checksums byte has been checked."""
+    """A backup of which every byte has been checked."""
 
     def __init__(self, file: IO[bytes]) -> None:
         """Opens a backup and checks its checksums. Refuses one that is damaged or of a newer format."""

@@ -8,11 +8,12 @@ import json
 import secrets
 import zlib
 from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any, TypedDict
 
 from commonbrain.core.ledger.rules import splices
-from commonbrain.core.ledger.rules.events import ErasableText
+from commonbrain.core.ledger.rules.events import ErasableText, Metadata
 from commonbrain.core.notes.rules.kinds import Kind, Sensitivity
 from commonbrain.core.notes.rules.note import Note, Section
 from commonbrain.core.notes.rules.paths import Path
@@ -97,6 +98,44 @@ def event_hash(previous: str, event: Mapping[str, Any]) -> str:
 def revisions_digest(rows: list[tuple[str, str, str]]) -> str:
     """Gives one digest of an event's revisions, each a note id, a section id and a digest."""
     return digest(canonical(sorted(rows)))
+
+
+@dataclass(frozen=True)
+class ChainedEvent:
+    """A whole row of `events`, under the names that the hash chain uses."""
+
+    seq: int
+    ts: datetime
+    type: str
+    change_id: str
+    author_id: str
+    importance: str
+    department: str | None
+    targets: list[str]
+    spaces: list[str]
+    touched: list[str]
+    facts: Metadata
+    digest: str
+    hash: str
+    words: ErasableText | None
+    salt: str | None
+    twin: str | None
+
+    def follows(self, previous_hash: str) -> bool:
+        """Tells whether it matches its hash, as the event after the one with this hash."""
+        return event_hash(previous_hash, vars(self)) == self.hash
+
+    def vouches_for(self, revisions: list[tuple[str, str, str]]) -> bool:
+        """Tells whether these are exactly its revisions, each a note id, a section id and a digest."""
+        stored = revisions_digest(revisions) if revisions else None
+        return stored == self.facts.get("revisions")
+
+    @property
+    def has_altered_words(self) -> bool:
+        return self.words is not None and words_digest(self.salt or "", self.words, self.twin) != self.digest
+
+
+CHAINED_EVENT_COLUMNS = ", ".join(field.name for field in fields(ChainedEvent))
 
 
 def _labels(note: Note) -> Record:

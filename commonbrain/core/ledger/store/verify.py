@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from datetime import datetime
 from typing import Literal, NamedTuple
 
 from psycopg.rows import class_row
@@ -10,7 +9,7 @@ from typing_extensions import TypedDict
 
 from commonbrain.core.db.database import Conn, rows, snapshot
 from commonbrain.core.ledger.rules import chain
-from commonbrain.core.ledger.rules.events import ErasableText, Metadata
+from commonbrain.core.ledger.rules.chain import ChainedEvent
 
 _PAGE = 1000
 _RECORDS_AT_ONCE = 50
@@ -45,27 +44,6 @@ class _Erasure(NamedTuple):
     erased_id: str
 
 
-class _StoredEvent(NamedTuple):
-    """A whole row of `events`, under the names that the hash chain uses."""
-
-    seq: int
-    ts: datetime
-    type: str
-    change_id: str
-    author_id: str
-    importance: str
-    department: str | None
-    targets: list[str]
-    spaces: list[str]
-    touched: list[str]
-    facts: Metadata
-    digest: str
-    hash: str
-    words: ErasableText | None
-    salt: str | None
-    twin: str | None
-
-
 class _StoredRevision(NamedTuple):
     seq: int
     note_id: str
@@ -85,7 +63,7 @@ class _CheckedRevision(NamedTuple):
     matches: bool
 
 
-_EVENTS = f"""SELECT {", ".join(_StoredEvent._fields)} FROM events
+_EVENTS = f"""SELECT {chain.CHAINED_EVENT_COLUMNS} FROM events
               WHERE project_id = %s AND seq > %s AND seq <= %s ORDER BY seq LIMIT {_PAGE}"""
 
 
@@ -96,7 +74,7 @@ def verify(conn: Conn, project: str) -> Verification:
         query = "SELECT head AS seq, head_hash AS hash FROM projects WHERE project_id = %s"
         [head] = rows(conn, _Head, query, [project])
         erased_at = _last_erasures(conn, project)
-        while events := rows(conn, _StoredEvent, _EVENTS, [project, seq, head.seq]):
+        while events := rows(conn, ChainedEvent, _EVENTS, [project, seq, head.seq]):
             revisions = _check_revisions(conn, project, seq, [event.seq for event in events])
             for event in events:
                 if event.facts.get("follows", event.seq - 1) != seq:
@@ -140,25 +118,22 @@ def _check_revisions(conn: Conn, project: str, after: int, log_ids: list[int]) -
     return by_log_id
 
 
-def _event_fault(event: _StoredEvent, previous_hash: str, erased_at: dict[str, int]) -> str | None:
+def _event_fault(event: ChainedEvent, previous_hash: str, erased_at: dict[str, int]) -> str | None:
     """Says how an event fails its hash or its digest, or gives None. Text may be gone only by a later erasure."""
-    if chain.event_hash(previous_hash, event._asdict()) != event.hash:
+    if not event.follows(previous_hash):
         return "the event does not match its hash"
     if event.words is None:
         erasable_by = [*event.touched, f"entry:{event.seq}"]
         if not any(erased_at.get(erased_id, 0) > event.seq for erased_id in erasable_by):
             return "the event's text is gone, and no erasure accounts for it"
-    elif chain.words_digest(event.salt or "", event.words, event.twin) != event.digest:
+    elif event.has_altered_words:
         return "the event's text does not match its digest"
     return None
 
 
-def _revision_fault(event: _StoredEvent, revisions: list[_CheckedRevision], erased_at: dict[str, int]) -> str | None:
+def _revision_fault(event: ChainedEvent, revisions: list[_CheckedRevision], erased_at: dict[str, int]) -> str | None:
     """Says how an event's revisions fail their digests, or gives None. One may be gone only by a later erasure."""
-    digest = None
-    if revisions:
-        digest = chain.revisions_digest([(row.note_id, row.section_id, row.digest) for row in revisions])
-    if digest != event.facts.get("revisions"):
+    if not event.vouches_for([(row.note_id, row.section_id, row.digest) for row in revisions]):
         return "a revision was added, removed or replaced"
     for row in revisions:
         if row.erased:

@@ -1,12 +1,11 @@
 """Reads revisions: a section's text at a log id, whether it is intact, and what changed since."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from commonbrain.core.db.database import Conn, column, first_value, row_iterator, rows
 from commonbrain.core.ledger.rules import chain
-from commonbrain.core.ledger.rules.events import ErasableText, EventType, Importance, Metadata
 from commonbrain.core.notes.rules.kinds import KINDS_WITH_VERSIONS
 from commonbrain.core.notes.rules.note import Chain, Section
 
@@ -160,54 +159,31 @@ def newest_labels(conn: Conn, project: str, note_id: str, through: int, limit: i
     return rows(conn, PastLabels, query, [project, note_id, through, limit])
 
 
-class _ChainedEvent(NamedTuple):
-    """An event under the column names that its hash covers, with what it is checked against."""
+@dataclass(frozen=True)
+class _CheckedEvent(chain.ChainedEvent):
+    """An event, with what it is checked against."""
 
-    seq: int
-    ts: datetime
-    type: EventType
-    change_id: str
-    author_id: str
-    importance: Importance
-    department: str | None
-    targets: list[str]
-    spaces: list[str]
-    touched: list[str]
-    facts: Metadata
-    digest: str
-    hash: str
-    words: ErasableText | None
-    salt: str | None
-    twin: str | None
     previous_hash: str | None
     # The note id, section id and digest of each revision.
     revisions: list[tuple[str, str, str]] | None
 
-
-def _is_intact(event: _ChainedEvent) -> bool:
-    """Tells whether an event matches its hash, and its revisions and any remaining text match their digests."""
-    if chain.event_hash(event.previous_hash or "", event._asdict()) != event.hash:
-        return False
-    revisions_digest = chain.revisions_digest(event.revisions) if event.revisions else None
-    if revisions_digest != event.facts.get("revisions"):
-        return False
-    if event.words is None:
-        return True
-    return chain.words_digest(event.salt or "", event.words, event.twin) == event.digest
+    @property
+    def is_intact(self) -> bool:
+        is_chained = self.follows(self.previous_hash or "")
+        return is_chained and self.vouches_for(self.revisions or []) and not self.has_altered_words
 
 
 def events_intact(conn: Conn, project: str, seqs: list[int]) -> bool:
     """Tells whether each event matches its hash, its text and the digests of its revisions."""
-    query = """
-        SELECT seq, ts, type, change_id, author_id, importance, department, targets, spaces,
-               touched, facts, digest, hash, words, salt, twin,
+    query = f"""
+        SELECT {chain.CHAINED_EVENT_COLUMNS},
                (SELECT hash FROM events p
                 WHERE p.project_id = e.project_id AND p.seq = e.seq - 1) AS previous_hash,
                (SELECT json_agg(json_build_array(note_id, section_id, digest)) FROM revisions r
                 WHERE r.project_id = e.project_id AND r.seq = e.seq) AS revisions
         FROM events e WHERE project_id = %s AND seq = ANY(%s)"""
-    events = rows(conn, _ChainedEvent, query, [project, seqs])
-    return len(events) == len(seqs) and all(_is_intact(event) for event in events)
+    events = rows(conn, _CheckedEvent, query, [project, seqs])
+    return len(events) == len(seqs) and all(event.is_intact for event in events)
 
 
 def intact(conn: Conn, project: str, section_records: list[SaltedRecord]) -> bool:
