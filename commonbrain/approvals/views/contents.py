@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 from commonbrain.approvals.store.proposals import Frozen, Proposal
 from commonbrain.core.access.rules.access import audience
 from commonbrain.core.access.rules.policy import Grant, Level
-from commonbrain.core.access.views import oversight
+from commonbrain.core.access.store.live_keys import keyless_agents
 from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.ledger.rules.approval_needs import ShownDiff
 from commonbrain.core.ledger.rules.events import Importance
@@ -95,7 +95,7 @@ def _audience(reader: Reader, proposal: Proposal, frozen: Frozen) -> list[str]:
     if proposal.kind == "link":
         # A link exists only for a reader of both ends.
         readers = [set.intersection(*readers)]
-    return sorted(set[str]().union(*readers) - oversight.keyless_agents(reader))
+    return sorted(set[str]().union(*readers) - keyless_agents(reader.conn, reader.project))
 
 
 def _may_repeat_hidden_text(reader: Reader, proposal: Proposal, patch: str) -> bool:
