@@ -5,7 +5,7 @@ COPY . .
 RUN pip install --constraint constraints.txt uv \
     && python -m venv /opt/commonbrain \
     && uv pip install --python /opt/commonbrain/bin/python --no-cache --compile-bytecode \
-        --constraints constraints.txt --excludes unused.txt .
+        --constraints constraints.txt --excludes commonbrain/unused.txt .
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update \

@@ -11,6 +11,8 @@ from urllib.parse import unquote, urlsplit
 
 from commonbrain.cli.answers import Failure
 
+_UNUSED = Path(__file__).parent.parent / "unused.txt"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -23,18 +25,8 @@ def _reinstall(distribution: Distribution, source: str) -> list[list[str]]:
     if (distribution.read_text("INSTALLER") or "").strip() == "uv":
         if not shutil.which("uv"):
             raise Failure("uv installed this copy, and is not on PATH.")
-        return [
-            [
-                "uv",
-                "pip",
-                "install",
-                "--python",
-                sys.executable,
-                "--reinstall-package",
-                "commonbrain",
-                source,
-            ]
-        ]
+        uv = ["uv", "pip", "install", "--python", sys.executable, "--excludes", str(_UNUSED)]
+        return [[*uv, "--reinstall-package", "commonbrain", source]]
     pip = [sys.executable, "-m", "pip", "install"]
     return [[*pip, "--force-reinstall", "--no-deps", source], [*pip, source]]
 

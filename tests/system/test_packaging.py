@@ -21,6 +21,7 @@ from tests.support.servers import ROOT, Server, eventually
 from tests.support.visitors import visitor
 
 UV = ROOT / ".tools" / "uv" / "bin"
+INSTALL = ("uv", "pip", "install", "--excludes", "source/commonbrain/unused.txt")
 
 
 @pytest.fixture(scope="module")
@@ -94,13 +95,13 @@ def test_the_wheel_holds_every_file_of_the_packages_and_serves(outside):
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert packed == {name for name in outside.files if name.partition("/")[0] in packages}
     assert {f"!{each}" for each in packages} <= set((ROOT / ".dockerignore").read_text().split())
-    outside.run("uv", "pip", "install", wheel)
+    outside.run(*INSTALL, wheel)
     with serving(outside) as server:
         a_price_change_reaches_marketing(server)
 
 
 def test_an_install_from_a_git_url_serves_and_is_updated_from_there(outside):
-    outside.run("uv", "pip", "install", "--reinstall-package", "commonbrain", f"git+{outside.source.as_uri()}")
+    outside.run(*INSTALL, "--reinstall-package", "commonbrain", f"git+{outside.source.as_uri()}")
     with serving(outside) as server:
         marketing = a_price_change_reaches_marketing(server)
         project = outside.source / "pyproject.toml"
@@ -108,4 +109,5 @@ def test_an_install_from_a_git_url_serves_and_is_updated_from_there(outside):
         outside.commit()
         assert json.loads(outside.run("brain", "update", "--yes", "--json"))["restarted"]
         assert marketing.get_status()["version"] == "99.0"
+        assert "spacy" not in outside.run("uv", "pip", "freeze")
         assert marketing.read(PULSE, "Pricing Tiers")["content"] == "- Pro: $59"
