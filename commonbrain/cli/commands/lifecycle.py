@@ -68,5 +68,5 @@ def rotate(session: Session, yes: Yes = False) -> None:
         raise Failure("Nothing was changed: the running server has its key from ADMIN_MASTER_KEY. Change it there.")
     session.show(
         {"status": "ok", "owner_key_file": str(home.owner_key_file)},
-        f"The new owner key is in {home.owner_key_file}. A restore of an earlier backup brings the old one back.",
+        f"The new owner key is in {home.owner_key_file}. Earlier backups hold the old one.",
     )
