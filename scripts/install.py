@@ -21,7 +21,7 @@ PYTHON = VENV / "bin" / "python"
 MADE_IN = VENV / ".made-in"
 UV = TOOLS / "uv" / "bin" / "uv"
 CONSTRAINTS = ROOT / "constraints.txt"
-UNUSED = ROOT / "unused.txt"
+UNUSED = "commonbrain/unused.txt"
 
 LOADED_AT_START = (
     "api.app, commonbrain.cli.main, commonbrain.cli.processes, commonbrain.cli.serve, "
@@ -121,7 +121,7 @@ def install(dev: bool) -> None:
             "Could not install the Python packages. The cause is above.",
             *(UV, "pip", "install", "--python", PYTHON, "--editable", "."),
             *(["--group", "dev"] if dev else []),
-            *("--constraints", CONSTRAINTS.name, "--build-constraints", CONSTRAINTS.name, "--excludes", UNUSED.name),
+            *("--constraints", CONSTRAINTS.name, "--build-constraints", CONSTRAINTS.name, "--excludes", UNUSED),
         )
         # Where PYTHONDONTWRITEBYTECODE is set, as in many containers, every start would compile all of this again.
         run("The installed packages do not load. The cause is above.", PYTHON, "-E", "-c", f"import {LOADED_AT_START}")
