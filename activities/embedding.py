@@ -2,10 +2,8 @@
 
 import asyncio
 import os
-import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from temporalio import activity
@@ -13,26 +11,26 @@ from temporalio import activity
 from activities.heartbeat import beating
 from activities.runtime import Activities
 from commonbrain.core.notes.rules.passages import Passage
+from commonbrain.core.rules.embedding import Lane
 from commonbrain.core.rules.jobs import Job, Progress
 from commonbrain.search import embedders
+from commonbrain.search.embedding_process import EmbeddingProcesses
 from commonbrain.search.store import upgrading, vectors
 
+BACKLOG = "backlog"
+"""The status of a turn that has left enough for more cores."""
+
 _AT_ONCE = 32
-_TURN_SECONDS = 60
+_TURN_SECONDS = 15
+_LANE_SECONDS = 60
 # How far back in the log a turn looks for ordinary writes that wait behind a backlog.
 _FRESH_ENTRIES = 5000
+# Each holds the model, at about 130 MB.
+_MOST_FOR_LANES = 4
 
-
-def _give_way() -> None:
-    """Lowers this thread's priority on Linux, so that requests go first.
-
-    It is not the lowest priority, since the thread holds the GIL at times.
-    """
-    if sys.platform == "linux":
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 5)
-
-
-_thread = ThreadPoolExecutor(1, initializer=_give_way)
+# Apart, so that a fresh write never waits behind the lanes.
+_for_the_cursor = EmbeddingProcesses(1)
+_for_lanes = EmbeddingProcesses(min(max((os.cpu_count() or 1) - 1, 1), _MOST_FOR_LANES))
 
 
 def _needs_embedding(passage: vectors.PendingPassage, embedder: embedders.Embedder) -> bool:
@@ -44,7 +42,7 @@ def _needs_embedding(passage: vectors.PendingPassage, embedder: embedders.Embedd
 class Embedding(Activities):
     @activity.defn
     async def embed_passages(self, job: Job) -> Progress:
-        """Embeds for a minute at most. Each batch is saved, so being cut off costs only one.
+        """Embeds for one turn. Each batch is saved, so being cut off costs only one.
 
         An index that an earlier release made is brought up to date first, with embeddings on or off.
         """
@@ -78,7 +76,28 @@ class Embedding(Activities):
                 # What has been written since this turn began wakes another.
                 return Progress("done")
             activity.heartbeat()
-        return Progress("working", wait_seconds=0)
+        # An endpoint has its own cores, and its own limits.
+        status = BACKLOG if isinstance(embedder, embedders.Local) else "working"
+        return Progress(status, wait_seconds=0)
+
+    @activity.defn
+    async def embed_lane(self, lane: Lane) -> Lane | None:
+        """Embeds a lane for a minute, on whichever worker. Gives the rest of it, or None if the cursor has that."""
+        embedder = embedders.chosen(self.settings.embedding)
+        if embedder is None:
+            return None
+        ends = time.monotonic() + _LANE_SECONDS
+        while time.monotonic() < ends:
+            rows = await self.runtime.run(partial(vectors.in_lane, lane=lane, limit=_AT_ONCE))
+            if not rows:
+                return None
+            try:
+                await self._embed(lane.project, embedder, rows, _for_lanes)
+            except embedders.Unavailable:
+                return None
+            lane = replace(lane, before_seq=rows[-1].seq, before_number=rows[-1].number)
+            activity.heartbeat()
+        return lane
 
     async def _embed_fresh(self, project: str, embedder: embedders.Embedder, after: int) -> int:
         """Embeds the next ordinary writes after a log id, and gives the log id up to which it has looked."""
@@ -89,9 +108,19 @@ class Embedding(Activities):
             activity.heartbeat()
         return rows[-1].seq if rows else head
 
-    async def _embed(self, project: str, embedder: embedders.Embedder, rows: list[vectors.PendingPassage]) -> None:
+    async def _embed(
+        self,
+        project: str,
+        embedder: embedders.Embedder,
+        rows: list[vectors.PendingPassage],
+        processes: EmbeddingProcesses = _for_the_cursor,
+    ) -> None:
         due = [row for row in rows if _needs_embedding(row, embedder)]
-        if due:
-            texts = [Passage(0, row.text, row.heading, row.name).prose for row in due]
-            made = await beating(asyncio.wrap_future(_thread.submit(embedder.passages, texts)))
-            await self.runtime.run(partial(vectors.save, project=project, model=embedder.name, passages=due, made=made))
+        if not due:
+            return
+        texts = [Passage(0, row.text, row.heading, row.name).prose for row in due]
+        if isinstance(embedder, embedders.Local):
+            made = await beating(processes.passages(embedder, texts))
+        else:
+            made = await beating(asyncio.to_thread(embedder.passages, texts))
+        await self.runtime.run(partial(vectors.save, project=project, model=embedder.name, passages=due, made=made))

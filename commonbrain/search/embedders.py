@@ -70,8 +70,8 @@ class Local:
 
     hosted = False
 
-    def __init__(self, model: str, cache: Path) -> None:
-        self.name, self._cache = model, cache
+    def __init__(self, model: str, downloads: Path) -> None:
+        self.name, self.downloads = model, downloads
         self._model: TextEmbedding | None = None
         self._loading: threading.Thread | None = None
         self._began, self._problem = 0.0, ""
@@ -94,20 +94,20 @@ class Local:
             source, file = ModelSource(hf=DEFAULT_MODEL), "onnx/model_quantized.onnx"
             TextEmbedding.add_custom_model(DEFAULT_MODEL, PoolingType.MEAN, True, source, 384, model_file=file)
         try:
-            self._model = TextEmbedding(self.name, cache_dir=str(self._cache), threads=1)
+            self._model = TextEmbedding(self.name, cache_dir=str(self.downloads), threads=1)
         except Exception as error:
             if self.name.lower() in {*known, DEFAULT_MODEL.lower()}:
                 self._problem = "the model could not be downloaded"
             else:
                 self._problem = "fastembed knows no such model"
-            if _remove_damaged(self._cache):
+            if _remove_damaged(self.downloads):
                 self._problem = "the model's files were damaged, and are downloaded again"
             log.warning("Search is by keyword only: %s (%s: %s)", self._problem, self.name, type(error).__name__)
 
-    def _ready(self, patience: float) -> "TextEmbedding":
+    def _ready(self, patience: float | None) -> "TextEmbedding":
         """Gives the model, or raises `Unavailable` once it has been loading for `patience` seconds.
 
-        That time counts from the start of loading, so a slow download holds up few callers.
+        That time counts from the start of loading, so a slow download holds up few callers. None waits for the end.
         """
         with self._lock:
             now = time.monotonic()
@@ -117,7 +117,7 @@ class Local:
                 self._loading, self._began = threading.Thread(target=self._load, daemon=True), now
                 self._loading.start()
         if self._model is None and self._loading:
-            self._loading.join(max(0, self._began + patience - now))
+            self._loading.join(None if patience is None else max(0, self._began + patience - now))
         if self._model is None:
             raise Unavailable(self._problem or "the model is still being downloaded or loaded")
         return self._model
@@ -125,14 +125,14 @@ class Local:
     def passages(self, texts: list[str]) -> list[Sequence[float]]:
         # One at a time: a quantized model's result depends on its neighbours in a batch,
         # and batches are no faster.
-        vectors = self._ready(_RETRY_SECONDS).passage_embed(texts, batch_size=1)
+        vectors = self._ready(None).passage_embed(texts, batch_size=1)
         return [_unit(vector.tolist()) for vector in vectors]
 
     def query(self, text: str) -> Embedded:
         """Embeds a query, with less trust in the vector if an English model does not know its words."""
         # The model is worth a wait only if it has just to be read from the disk.
         patience = 0
-        if self._model or (not self._problem and any(self._cache.rglob("*.onnx"))):
+        if self._model or (not self._problem and any(self.downloads.rglob("*.onnx"))):
             patience = _LOAD_SECONDS
         model = self._ready(patience)
         [vector] = model.query_embed(text)

@@ -7,7 +7,7 @@ import pytest
 
 from commonbrain.core.access.store import callers
 from commonbrain.core.access.views.reader import Reader
-from commonbrain.core.rules.embedding import Embedded
+from commonbrain.core.rules.embedding import Embedded, Lane
 from commonbrain.search.rules import ranking
 from commonbrain.search.store import catalog, vectors
 from commonbrain.search.views import finding, meaning
@@ -121,3 +121,18 @@ def test_a_term_that_was_searched_for_follows_an_append_in_an_old_block_and_a_ne
     assert [text.split()[-2:] for text in found()] == [["a", "kiwi."], ["One", "kiwi."], ["Two", "kiwis."]]
     ok(project.owner.erase_note(file_name="Company/Old.md"))
     assert found() == ["Two kiwis."]
+
+
+def test_lanes_share_a_backlog_from_its_newest_end_and_leave_nothing_for_the_cursor(project):
+    fill(project, project.owner, "Company/Bulk.md", 2, 50)
+    with project.database() as conn:
+        assert vectors.install(conn)
+        waiting = [passage.number for passage in vectors.pending(conn, project.id, MODEL, 100)]
+        lanes = [vectors.in_lane(conn, Lane(project.id, n, 3), 100) for n in range(3)]
+        assert sorted(passage.number for lane in lanes for passage in lane) == sorted(waiting)
+        newest = lanes[0][0]
+        assert vectors.in_lane(conn, Lane(project.id, 0, 3, newest.seq, newest.number), 100) == lanes[0][1:]
+        for lane in lanes:
+            vectors.save(conn, project.id, MODEL, lane, [vector(passage.text) for passage in lane])
+        assert vectors.in_lane(conn, Lane(project.id, 0, 1), 100) == []
+        assert all(passage.embedded for passage in vectors.pending(conn, project.id, MODEL, 100))

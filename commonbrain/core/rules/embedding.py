@@ -26,3 +26,15 @@ class Embedded:
     vector: Sequence[float]
     # How well the model reads the query's language, up to 1.
     trust: float = 1.0
+
+
+@dataclass(frozen=True)
+class Lane:
+    """A share of a backlog: the passages whose numbers leave one remainder, from the newest back to the cursor."""
+
+    project: str
+    remainder: int
+    lanes: int
+    # The last passage that it has embedded.
+    before_seq: int = 2**62
+    before_number: int = 0

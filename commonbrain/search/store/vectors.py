@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import NamedTuple
 
 import psycopg
@@ -9,6 +10,7 @@ from psycopg.rows import scalar_row
 
 from commonbrain.core.db.database import Conn, column, first_value, is_outage, lock, rows
 from commonbrain.core.notes.rules.kinds import Sensitivity
+from commonbrain.core.rules.embedding import Lane
 from commonbrain.core.rules.jobs import Job
 from commonbrain.search.store import index
 
@@ -149,6 +151,18 @@ def fresh(conn: Conn, project: str, after: int, limit: int) -> list[PendingPassa
     return rows(conn, PendingPassage, query, [after, limit, project])
 
 
+def in_lane(conn: Conn, lane: Lane, limit: int) -> list[PendingPassage]:
+    """Gives the lane's next passages that lack embeddings. The cursor will pass over them."""
+    query = f"""
+        SELECT {_PENDING} FROM search_indexes i,
+        LATERAL (SELECT * FROM passages p
+                 WHERE {_AFTER_CURSOR} AND (p.seq, p.number) < (%(before_seq)s, %(before_number)s)
+                   AND mod(p.number, %(lanes)s) = %(remainder)s AND NOT {_EMBEDDED}
+                 ORDER BY seq DESC, number DESC LIMIT %(limit)s) p
+        WHERE i.project_id = %(project)s ORDER BY seq DESC, number DESC"""
+    return rows(conn, PendingPassage, query, {**asdict(lane), "limit": limit})
+
+
 def log_head(conn: Conn, project: str) -> int:
     """Gives the id of the project's last log entry."""
     return first_value(conn, int, "SELECT head FROM projects WHERE project_id = %s", [project]) or 0
@@ -222,7 +236,8 @@ def distances(conn: Conn, project: str, vector: Sequence[float], among: list[int
         SELECT string_agg(int4send(number) || float8send(vector <#> (SELECT %(vector)s::halfvec)), '')
         FROM embeddings WHERE project_id = %(project)s"""
     if among is not None:
-        query += " AND number = ANY(%(among)b::int[])"
-    given = {"project": project, "vector": _literal(vector), "among": among}
+        query += " AND number = ANY(string_to_array(%(among)s, ' ')::int[])"
+    # As one text, since psycopg takes longer over a list than PostgreSQL does over its vectors.
+    given = {"project": project, "vector": _literal(vector), "among": " ".join(map(str, among or ()))}
     packed = conn.cursor(binary=True, row_factory=scalar_row).execute(query, given).fetchone()
     return bytes(packed or b"")

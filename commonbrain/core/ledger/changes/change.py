@@ -22,7 +22,8 @@ class Op(BaseModel):
     Recorded changes and waiting proposals keep its stored name and fields, so those are a format.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    # A process meets few kinds of op, and the validators of all would take megabytes.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     named: ClassVar[dict[str, type["Op"]]] = {}
     stored_name: ClassVar[str]
