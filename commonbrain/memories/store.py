@@ -23,9 +23,10 @@ class Rejection(NamedTuple):
 def rejections(conn: Conn, project: str, space: str, note_ids: list[str], as_of: int | None) -> list[Rejection]:
     """Gives those of these notes of one space whose offer was rejected. The two ids share their digits."""
     query = """SELECT n.id AS note_id, n.first_seq, p.decided_by
-               FROM notes n JOIN proposals p ON p.project_id = n.project_id AND p.id = 'pr_' || substr(n.id, 3)
-               WHERE n.project_id = %s AND n.space = %s AND n.id = ANY(%s)
+               FROM proposals p JOIN notes n ON n.project_id = p.project_id AND n.id = 'n_' || substr(p.id, 4)
+               WHERE p.project_id = %s AND n.space = %s AND p.id = ANY(%s)
                  AND p.kind = 'memory' AND p.status = 'rejected'
                  AND p.decided_at <= coalesce(
                      (SELECT ts FROM events e WHERE e.project_id = n.project_id AND e.seq = %s), p.decided_at)"""
-    return rows(conn, Rejection, query, [project, space, note_ids, as_of])
+    offer_ids = [f"pr_{note_id.removeprefix('n_')}" for note_id in note_ids]
+    return rows(conn, Rejection, query, [project, space, offer_ids, as_of])

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from commonbrain.core.db.database import Conn, rows
 from commonbrain.core.notes.rules import terms
-from commonbrain.core.notes.rules.terms import Sought
 from commonbrain.review.rules import values
 from commonbrain.review.rules.edits import ValueChange
 from commonbrain.review.rules.values import Token
@@ -26,8 +25,8 @@ Numbers = NDArray[np.int32]
 def _holders(conn: Conn, project: str, wanted: Iterable[str]) -> dict[str, Numbers]:
     """Gives the numbers of the passages that hold each term."""
     listed = sorted(set(wanted))
-    packed = postings.entries(conn, project, [Sought(term) for term in listed])
-    numbers = (np.unique(np.frombuffer(entries, _POSTING)["number"].astype(np.int32)) for entries in packed)
+    packed = postings.of_terms(conn, project, listed)
+    numbers = (np.unique(np.frombuffer(packed.get(term, b""), _POSTING)["number"].astype(np.int32)) for term in listed)
     return dict(zip(listed, numbers, strict=True))
 
 

@@ -13,8 +13,9 @@ Array = NDArray[Any]
 
 _K1, _B = 1.2, 0.5
 _CANDIDATES = 200
-# Where cosines are estimates, so many of the best passages get exact ones before the candidates are chosen.
-_SCORED_EXACTLY = 1000
+# Where cosines are estimates, the best passages get exact ones before the candidates are chosen. That is at least
+# so many, and more among more: the square root of their number.
+_SCORED_EXACTLY = 300
 # The usual length is taken as if there were this many more short passages, since a handful do not show it.
 _UNSEEN = 10
 
@@ -141,8 +142,9 @@ def _first_scores(meaning: Meaning | None, by_keyword: Array) -> tuple[Array, Ar
     closeness, related = _closeness(meaning, by_keyword, slice(None))
     scores = by_keyword + closeness
     if meaning and meaning.exact:
-        best = _highest(scores, _SCORED_EXACTLY)
-        best = best[np.argsort(-scores[best], kind="stable")[:_SCORED_EXACTLY]]
+        count = max(_SCORED_EXACTLY, math.isqrt(len(scores)))
+        best = _highest(scores, count)
+        best = best[np.argsort(-scores[best], kind="stable")[:count]]
         meaning.sharpen(best)
         closeness, related[best] = _closeness(meaning, by_keyword, best)
         scores[best] = by_keyword[best] + closeness
@@ -208,17 +210,20 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
         return Ranked([], [], [], 0, weights)
 
     # Then the candidates are scored again, with a share of their neighbours' words.
-    if meaning:
-        meaning.sharpen(at)
     around = np.clip(at[:, None] + _AROUND, 0, size - 1)
     joined = (around == at[:, None] + _AROUND) & (shelf.thread[around] == shelf.thread[at, None])
     lean = _flow(first) / (1 + (shelf.length[at] / _SHORT_WORDS) ** 2)
     lent = joined * _LENT * lean[:, None]
     scores = np.zeros(len(at))
+    near, place = np.unique(np.column_stack([at, around]), return_inverse=True)
     for term, weight, density in zip(terms, weights, densities, strict=True):
-        own = _values_at(at, term.at, density) + (_values_at(around, term.at, density) * lent).sum(axis=1)
+        held = _values_at(near, term.at, density)[place]
+        own = held[:, 0] + (held[:, 1:] * lent).sum(axis=1)
         scores += weight * own / (own + _K1)
-    scores = scores / max(scores.max(), least) + _closeness(meaning, alone, at)[0]
+    scores /= max(scores.max(), least)
+    if meaning:
+        meaning.sharpen(at[_highest(scores + _closeness(meaning, alone, at)[0], 2 * count)])
+    scores += _closeness(meaning, alone, at)[0]
 
     # Last, a question hands part of its score on. Column 2 of `around` is the passage before.
     scores += _HANDED_ON * lean * joined[:, 2] * _values_at(around[:, 2], at, scores * shelf.asks[at])

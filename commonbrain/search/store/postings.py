@@ -8,14 +8,12 @@ of one passage add up, so text that is appended to it only adds entries.
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from psycopg.rows import args_row, scalar_row
+from psycopg.rows import args_row
 
 from commonbrain.core.db.database import Conn, streamed
-from commonbrain.core.notes.rules.terms import Sought
 
 BLOCK = 512
 ENTRY = struct.Struct(">iB")
@@ -46,6 +44,12 @@ class Block(NamedTuple):
         if any(number // BLOCK != self.block for number, _ in entries):
             return []
         return entries
+
+
+class _Packed(NamedTuple):
+    term: str
+    # In no order.
+    entries: bytes
 
 
 class Edits:
@@ -96,28 +100,24 @@ def drop(conn: Conn, project: str, keys: list[tuple[str, int]]) -> None:
     conn.execute(_TAKE, [project, list(terms), list(blocks)])
 
 
-def entries(conn: Conn, project: str, sought: list[Sought], blocks: list[int] | None = None) -> list[bytes]:
-    """Gives the packed entries of each term of a query, in some blocks or in all. Within one, they are in no order."""
-    in_blocks = "" if blocks is None else "AND block = ANY(%(blocks)s::int[])"
+def of_terms(conn: Conn, project: str, terms: list[str], blocks: list[int] | None = None) -> dict[str, bytes]:
+    """Gives the packed entries of those of these terms that are in the index, in some blocks or in all."""
+    query = f"""SELECT term, string_agg(entries, '') FROM postings
+                WHERE project_id = %(project)s AND term = ANY(%(terms)b::text[]) {_in_blocks(blocks)} GROUP BY term"""
+    given = {"project": project, "terms": terms, "blocks": blocks}
+    return dict(conn.cursor(binary=True, row_factory=args_row(_Packed)).execute(query, given))
+
+
+def of_openings(conn: Conn, project: str, openings: list[str], blocks: list[int] | None = None) -> dict[str, bytes]:
+    """Gives the same for every term that starts with one of these."""
     query = f"""
-        SELECT (SELECT string_agg(entries, '') FROM postings
-                WHERE project_id = %(project)s AND term >= k.first AND term <= k.last {in_blocks})
-        FROM unnest(%(firsts)s::text[], %(lasts)s::text[]) WITH ORDINALITY AS k(first, last, n) ORDER BY n"""
-    firsts, lasts = [], []
-    for wanted in sought:
-        for term in wanted.term, *wanted.others:
-            firsts.append(term)
-            lasts.append(term + "\U0010ffff" if wanted.opening else term)
-    cursor = conn.cursor(binary=True, row_factory=scalar_row)
-    given = {"project": project, "firsts": firsts, "lasts": lasts, "blocks": blocks}
-    packed = iter(cursor.execute(query, given).fetchall())
-    return [b"".join(filter(None, islice(packed, 1 + len(wanted.others)))) for wanted in sought]
+        SELECT term, packed FROM unnest(%(openings)s::text[]) AS k(opening),
+        LATERAL (SELECT term, string_agg(entries, '') AS packed FROM postings
+                 WHERE project_id = %(project)s AND term >= opening AND term <= opening || chr(1114111)
+                   {_in_blocks(blocks)} GROUP BY term) p"""
+    given = {"project": project, "openings": openings, "blocks": blocks}
+    return dict(conn.cursor(binary=True, row_factory=args_row(_Packed)).execute(query, given))
 
 
-def of_terms(conn: Conn, project: str, terms: list[str]) -> dict[str, bytes]:
-    """Gives the packed entries of those of these terms that are in the index."""
-    query = "SELECT term, block, entries FROM postings WHERE project_id = %s AND term = ANY(%b::text[])"
-    packed: defaultdict[str, bytes] = defaultdict(bytes)
-    for row in conn.cursor(binary=True, row_factory=args_row(Block)).execute(query, [project, terms]):
-        packed[row.term] += row.entries
-    return dict(packed)
+def _in_blocks(blocks: list[int] | None) -> str:
+    return "" if blocks is None else "AND block = ANY(%(blocks)s::int[])"

@@ -10,7 +10,7 @@ import numpy as np
 
 from commonbrain.core.db.cache import Cache
 from commonbrain.core.db.database import Conn, column
-from commonbrain.core.notes.rules.terms import Sought
+from commonbrain.core.notes.rules.terms import OPENING, Sought
 from commonbrain.core.rules.limits import MIB
 from commonbrain.search.store import postings
 from commonbrain.search.store.catalog import Catalog
@@ -20,17 +20,19 @@ _MOST_ENTRIES_BEHIND = 5000
 _BYTES_OF_A_TERM = 500
 
 
-class _Term(NamedTuple):
-    entries: bytes
+class _Read(NamedTuple):
+    """The packed entries of one term, or of each term with one opening."""
+
+    entries: dict[str, bytes]
     # Of the catalog with which it was read.
     head: int
     last_number: int
 
 
-_cache: Cache[_Term] = Cache(64 * MIB)
+_cache: Cache[_Read] = Cache(128 * MIB)
 
 
-def _changed_blocks(conn: Conn, project: str, catalog: Catalog, terms: list[_Term]) -> list[int]:
+def _changed_blocks(conn: Conn, project: str, catalog: Catalog, terms: list[_Read]) -> list[int]:
     """Gives the blocks in which a passage has been added or has grown since any of these terms was read."""
     query = "SELECT DISTINCT number / %s FROM passages WHERE project_id = %s AND seq > %s"
     grown = column(conn, int, query, [postings.BLOCK, project, min(term.head for term in terms)])
@@ -47,23 +49,51 @@ def _outside(blocks: list[int], packed: bytes) -> bytes:
     return np.frombuffer(packed, f"V{postings.ENTRY.size}").compress(~is_inside).tobytes()
 
 
-def entries(conn: Conn, project: str, catalog: Catalog, sought: list[Sought]) -> list[bytes]:
-    """Gives what `postings.entries` would, for the passages of the catalog. Call it in the catalog's snapshot."""
+def _from_the_index(
+    conn: Conn, project: str, keys: list[Sought], blocks: list[int] | None = None
+) -> dict[Sought, dict[str, bytes]]:
+    found: dict[str, bytes] = {}
+    whole, openings = [key.term for key in keys if not key.opening], [key.term for key in keys if key.opening]
+    if whole:
+        found |= postings.of_terms(conn, project, whole, blocks)
+    if openings:
+        found |= postings.of_openings(conn, project, openings, blocks)
+    return {key: {term: packed for term, packed in found.items() if key.matches(term)} for key in keys}
+
+
+def _current(conn: Conn, project: str, catalog: Catalog, keys: set[Sought]) -> dict[Sought, _Read]:
+    """Gives what is held under these keys, after reading what is missing or has changed."""
     held = {}
-    for wanted in sought:
-        term = _cache.get((project, wanted), catalog.lineage)
-        if term and 0 <= catalog.head - term.head <= _MOST_ENTRIES_BEHIND:
-            held[wanted] = term
-    read = {}
-    missing = [wanted for wanted in sought if wanted not in held]
-    if missing:
-        read = dict(zip(missing, postings.entries(conn, project, missing), strict=True))
-    behind = {wanted: term for wanted, term in held.items() if term.head < catalog.head}
+    for key in keys:
+        read = _cache.get((project, key), catalog.lineage)
+        if read and 0 <= catalog.head - read.head <= _MOST_ENTRIES_BEHIND:
+            held[key] = read
+    fresh = _from_the_index(conn, project, list(keys - held.keys()))
+    behind = {key: read for key, read in held.items() if read.head < catalog.head}
     if behind:
         blocks = _changed_blocks(conn, project, catalog, list(behind.values()))
-        for wanted, changed in zip(behind, postings.entries(conn, project, list(behind), blocks), strict=True):
-            read[wanted] = _outside(blocks, behind[wanted].entries) + changed
-    for wanted, packed in read.items():
-        term = _Term(packed, catalog.head, catalog.last_number)
-        held[wanted] = _cache.put((project, wanted), catalog.lineage, term, len(packed) + _BYTES_OF_A_TERM)
-    return [held[wanted].entries for wanted in sought]
+        for key, changed in _from_the_index(conn, project, list(behind), blocks).items():
+            kept = {term: _outside(blocks, packed) for term, packed in behind[key].entries.items()}
+            fresh[key] = {term: kept.get(term, b"") + changed.get(term, b"") for term in kept | changed}
+    for key, by_term in fresh.items():
+        size = sum(map(len, by_term.values())) + _BYTES_OF_A_TERM * (len(by_term) + 1)
+        held[key] = _cache.put((project, key), catalog.lineage, _Read(by_term, catalog.head, catalog.last_number), size)
+    return held
+
+
+def _keys(wanted: Sought, sought: list[Sought]) -> list[Sought]:
+    """Gives the keys under which a query's term is read. One whose opening is sought too is read with that."""
+    opening = Sought(wanted.term[:OPENING], opening=True)
+    if opening in sought and not wanted.others:
+        return [opening]
+    return [Sought(term, wanted.opening) for term in (wanted.term, *wanted.others)]
+
+
+def entries(conn: Conn, project: str, catalog: Catalog, sought: list[Sought]) -> list[bytes]:
+    """Gives the packed entries of each term of a query, in no order. Call it in the catalog's snapshot."""
+    keys = {wanted: _keys(wanted, sought) for wanted in sought}
+    held = _current(conn, project, catalog, set().union(*keys.values()))
+    return [
+        b"".join(packed for key in keys[wanted] for term, packed in held[key].entries.items() if wanted.matches(term))
+        for wanted in sought
+    ]

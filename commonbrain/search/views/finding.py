@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -181,8 +182,10 @@ class Searcher:
 
     def _occurrences(self, weights: dict[Sought, float]) -> dict[Sought, Occurrences]:
         packed = term_cache.entries(self.reader.conn, self.reader.project, self._catalog, list(weights))
+        # A word is often the only one with its opening, and the two then have the same entries.
+        added_up = cache(self.among.occurrences)
         return {
-            term: Occurrences(weight, *self.among.occurrences(entries + self._past.entries(term)))
+            term: Occurrences(weight, *added_up(entries + self._past.entries(term)))
             for (term, weight), entries in zip(weights.items(), packed, strict=True)
         }
 
