@@ -1,7 +1,7 @@
 """Many agents that each send a prompt every 30 seconds: python -m benchmarks.crowd DATA [--agents 500]
 
-The brain is that of `benchmarks.million`, and each agent reads all of it. Sessions begin in a first round, which
-brings their briefs and is reported apart.
+The brain is that of `benchmarks.million`, and each agent acts for a person who reads all of it. Sessions begin in a
+first round, which brings their briefs and is reported apart.
 """
 
 import argparse
@@ -53,8 +53,8 @@ def main():
     corpus = Corpus(given.data, 200)
     with Server(**UNLIMITED, EMBEDDING_MODEL=None, BACKUP_DIR="off") as server:
         project = Project(server)
-        project.person("ana", teams=["wind"])
-        agents = [project.agent(person="ana") for _ in range(given.agents)]
+        people = [project.person(f"person-{number}", teams=["wind"]) for number in range(given.agents)]
+        agents = [project.agent(person=person.id) for person in people]
         corpus.load(project, given.passages)
         ok(agents[0].search_brain(query=corpus.questions[0]))
         settle(server)
