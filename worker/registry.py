@@ -88,6 +88,7 @@ def all_activities(runtime: Runtime) -> list[Callable[..., object]]:
         documents.index_document,
         documents.sweep_passages,
         DueTasks(runtime).review_task,
+        EmbeddingSteps(runtime).embed_lane,
         EmbeddingSteps(runtime).embed_passages,
         Judges(runtime).judge_pairs,
         Mailer(runtime).send_mail,
