@@ -10,7 +10,7 @@ from commonbrain.core.access.rules.policy import LevelName
 from commonbrain.core.access.rules.policy_file import PolicyFile
 from commonbrain.core.access.store.live_keys import IS_LIVE
 from commonbrain.core.access.views.reader import Reader
-from commonbrain.core.db.database import column, rows
+from commonbrain.core.db.database import rows
 from commonbrain.core.notes.rules.note import Chain
 from commonbrain.core.notes.rules.paths import COMPANY
 from commonbrain.core.rules.text import stamp
@@ -114,12 +114,6 @@ def agents(reader: Reader) -> list[AgentStanding]:
             }
         )
     return listed
-
-
-def keyless_agents(reader: Reader) -> set[str]:
-    """Gives, as subjects, the agents whose keys are all revoked or expired. Whatever is granted, they read nothing."""
-    query = f"SELECT principal_id FROM credentials WHERE project_id = %s GROUP BY 1 HAVING NOT bool_or({IS_LIVE})"
-    return {f"agent:{holder}" for holder in column(reader.conn, str, query, [reader.project])}
 
 
 def matrix(reader: Reader) -> RoleMatrix:
