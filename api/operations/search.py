@@ -131,7 +131,7 @@ async def _search(call: Call, asking: _Asking, agent: str | None = None) -> Sear
         from commonbrain.search.views.finding import Query
         from commonbrain.search.views.search import search
 
-        filters = Filters(asking.within, _kind(asking.kind), asking.repo, period=period)
+        filters = Filters(asking.within, _kind(asking.kind) or intent.kind, asking.repo, period=period)
         query = Query(intent.text, vector, filters, asking.as_of, _access_of(reader, agent))
         if call.hub.receipts.kept_for(reader.caller):
             reader.served.retrieval_id = new_id("r")

@@ -39,6 +39,8 @@ def test_a_brain_of_ten_notes_answers_in_any_spelling_or_says_no(project):
         "what is on 2027-03-04": 4,
         "max_retry_count": 6,
         "jira4821": 6,
+        "JIRA-04821": 6,
+        "lpatop": 9,
     }.items():
         answer = agent.search_brain(query=query)
         assert (answer["match"], [hit["excerpt"] for hit in answer["hits"]]) == ("strong", [TEN_NOTES[n]]), query
@@ -114,6 +116,7 @@ def test_filters_apply_before_ranking(project):
     ok(agent.log_agent_activity(summary="Chose a kiwi for the logo", kind="decision"))
     assert paths(agent, "kiwi", repo="https://github.com/Acme/shop") == [shop["path"]]
     assert sorted(paths(agent, "kiwi", kind="Decisions")) == [company_files.CHANGELOG, shop["path"]]
+    assert sorted(paths(agent, "What did we decide in the past week?")) == [company_files.CHANGELOG, shop["path"]]
     assert paths(agent, "", kind="gotcha") == [blog["path"]]
     assert paths(agent, "kiwi", kind="gotcha", repo="acme/shop") == []
     tomorrow = (datetime.now(UTC) + timedelta(days=1)).isoformat()

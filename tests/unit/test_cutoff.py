@@ -27,6 +27,12 @@ def test_one_word_of_a_term_in_another_sense_does_not_come_along():
         assert shown(query, (celery, 1, 0.62), (salary, 0.73, 0.28), (redis, 0.48, 0.39)) == [celery, redis]
 
 
+def test_a_piece_of_a_code_does_not_come_along():
+    fixed, audit, refunds = "It was fixed in 2.14.1.", "The SOC 2 audit is due.", "Refunds take 14 days."
+    assert shown("2.14.1", (fixed, 1, None), (audit, 0.6, None), (refunds, 0.6, None)) == [fixed]
+    assert shown("2.14.1", (fixed, 1, 0.4), (audit, 0.6, 0.1)) == [fixed]
+
+
 def test_by_words_alone_a_question_keeps_hits_that_fall_further_behind():
     query, best, other = "Where did Ana hold the spring offsite?", "Ana ran the spring offsite.", "Ana booked Lisbon."
     assert shown(query, (best, 1, None), (other, 0.3, None)) == [best, other]

@@ -127,6 +127,9 @@ def test_a_zone_is_a_name_or_an_offset():
         ("Who are the new hires in March?", "words", None, None),
         ("What happened on 2027-03-04?", "words", None, None),
         ("changes", "words", None, None),
+        ("What did we decide last week?", "recent", None, date(2027, 3, 22)),
+        ("What did we decide on pricing last week?", "words", None, None),
+        ("What was decided on 4 March?", "words", None, None),
     ],
 )
 def test_only_a_plain_question_about_changes_or_open_work_is_a_listing(query, wants, text, since):

@@ -31,6 +31,10 @@ _CAPITALISED = re.compile(r"(?<=[^.!?:\s])\s+[\"'“‘(]?([^\W\d_]\w*)")
 # Such as "404 500", where "12 500" and "120 000" are likelier one.
 _TWO_NUMBERS = re.compile(r"\d{3} (?!000)\d{3}")
 _TIME = re.compile(rf"(?:19|20)\d\d|{'|'.join(written_dates.MONTHS)}")
+# The hour of 09:30, and the number of ADR-0007.
+_MAY_BE_PADDED = re.compile(r"\b\d\d?(?=:\d\d)|(?:(?<=[A-Za-z]{2}-)|(?<=[A-Z]{2} ))\d{1,5}\b", re.ASCII)
+_WIDEST_PADDING = 6
+_WORDS_OF_A_CODE = 2
 _MORE_OF_A_VERSION = re.compile(r"\.\d")
 
 
@@ -62,6 +66,8 @@ class Asked:
     # The terms by which passages are ranked, each with its weight.
     weights: dict[Sought, float]
     needs: list[Need]
+    # Whether it is no more than a code or a value, such as "v2.14.1" or "50 MB", whose pieces mean little alone.
+    is_a_code: bool = False
 
     @property
     def has_a_subject(self) -> bool:
@@ -74,7 +80,7 @@ class Asked:
     def with_stand_in(self, need: Need, term: Sought, credit: float, weight: float) -> "Asked":
         changed = replace(need, stand_ins={**need.stand_ins, term: credit})
         needs = [changed if each is need else each for each in self.needs]
-        return Asked({term: weight, **self.weights}, needs)
+        return replace(self, weights={term: weight, **self.weights}, needs=needs)
 
     def corrected(self, need: Need, term: str) -> "Asked":
         """Gives this query with another spelling of one of its words."""
@@ -165,10 +171,17 @@ def _with_whole(asked: Asked, parts: Collection[str], whole: Sought, weight: flo
     return Asked({whole: weight, **asked.weights}, asked.needs)
 
 
+def _paddings(digits: str) -> Sought:
+    """Gives the term for a number with any other count of zeros in front."""
+    spelt = {str(int(digits)).zfill(width) for width in range(1, _WIDEST_PADDING + 1)}
+    return _any_of(sorted(spelt - {digits}))
+
+
 def asked(query: str) -> Asked:
     """Reads a query, so that its numbers, dates and identifiers match however they are spelt."""
     query = normalized("NFKC", query)
     rest, values = _take_values(query)
+    padded = [found[0] for found in _MAY_BE_PADDED.finditer(rest)][:_MOST_VALUES]
     identifiers = list(spellings.identifiers(rest))[:_MOST_VALUES]
     for identifier in identifiers:
         rest = re.sub(rf"(?<![^\W_]){identifier.written}(?![^\W_])", " ".join(identifier.parts), rest)
@@ -181,13 +194,16 @@ def asked(query: str) -> Asked:
         # In a text it may be a piece of something too long to be split, as 5b04 is of a UUID.
         for piece in spellings.identifiers(identifier.written.replace("-", " ")):
             words = _with_whole(words, piece.parts, Sought(terms.stem(piece.joined)), weight)
+    for digits in padded:
+        words = _with_whole(words, [digits], _paddings(digits), _JOINED_WEIGHT)
     # Only as a count of something: "two" alone would find every numbered list.
     for word in sorted(spellings.NUMBER_WORDS.keys() & terms.words(rest)[:-1]):
         words = _with_whole(words, [word], Sought(spellings.NUMBER_WORDS[word]), _JOINED_WEIGHT)
     for month in written_dates.find(rest.lower()):
         term = Sought(spellings.date_term(month.readings[0]))
         words = _with_whole(words, terms.words(rest.lower()[month.start : month.end]), term, _JOINED_WEIGHT)
-    return Asked(values.weights | words.weights, values.needs + words.needs)
+    is_a_code = len(query.split()) <= _WORDS_OF_A_CODE and any(map(str.isdigit, query)) and query.isascii()
+    return Asked(values.weights | words.weights, values.needs + words.needs, is_a_code)
 
 
 def held_in(text_terms: Set[str], sought: Collection[Sought]) -> set[Sought]:

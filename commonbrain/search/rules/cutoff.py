@@ -31,14 +31,14 @@ def worth_showing(asked: Asked, hits: list[Contender], *, is_answered: bool) -> 
     """Tells of each hit whether it keeps up with the best, or is an answer by itself."""
     best = max(hit.relevance for hit in hits)
     fullest = max(hit.judgement.share for hit in hits)
-    has_the_term = _is_a_term(asked) and fullest >= _ALL
+    has_the_term = (asked.is_a_code or _is_a_term(asked)) and fullest >= _ALL
 
     def is_shown(hit: Contender) -> bool:
         judgement = hit.judgement
         knows_meaning = judgement.closeness.is_trusted
         has_a_part = has_the_term and 0 < judgement.share <= _PART * fullest
-        if has_a_part and knows_meaning and judgement.closeness.value < strength.RELATED:
-            # It has one of the words in another sense, as a note on salaries has "job".
+        if has_a_part and (knows_meaning or asked.is_a_code) and judgement.closeness.value < strength.RELATED:
+            # It has one of the words in another sense, as a note on salaries has "job", or "SOC 2" the 2 of "v2.14".
             return False
         if judgement.strength >= strength.STRONG:
             return True

@@ -20,7 +20,7 @@ _FILLER_WORDS, _CHANGE_WORDS = set(_FILLER.split()), set(_OF_CHANGE.split())
 _OPEN_WORDS, _WORK_WORDS = set(_OF_OPENNESS.split()), set(_OF_WORK.split())
 # Only these make a period a filter on a topic. "The new hires in March" is about text, whenever it was written.
 _ASKS_WHAT_CHANGED = re.compile(r"(?i)\bwhat(?:['’]s| has| have| is| was)? (?:changed|new|been updated|updated)\b")
-
+_ASKS_WHAT_WAS_DECIDED = re.compile(r"(?i)\s*what (?:did we decide|have we decided|was decided) (?!about\b)")
 
 Wants = Literal["words", "recent", "open"]
 
@@ -31,6 +31,7 @@ class Intent:
     # The words to search for.
     text: str
     period: Period = field(default_factory=Period)
+    kind: str | None = None
 
 
 def _take_period(tokens: list[str], now: datetime) -> tuple[list[str], Period]:
@@ -49,6 +50,11 @@ def _take_period(tokens: list[str], now: datetime) -> tuple[list[str], Period]:
     return tokens, Period()
 
 
+def _names_a_date(query: str, period: Period) -> bool:
+    """Tells whether the period is a date, as "4 March" is. A text that gives it may answer, however old."""
+    return period.end is not None and any(map(str.isdigit, query))
+
+
 def read(query: str, now: datetime) -> Intent:
     """Says what a query wants. `now` is in the asker's zone."""
     if len(query) > _LONGEST_QUERY:
@@ -56,13 +62,17 @@ def read(query: str, now: datetime) -> Intent:
     words = set(terms.telling_words(query)) - _FILLER_WORDS
     if words & _OPEN_WORDS and words <= _OPEN_WORDS | _WORK_WORDS and len(query.split()) > 1:
         return Intent("open", query)
+    decided = _ASKS_WHAT_WAS_DECIDED.match(query)
+    if decided:
+        rest, period = _take_period(_TOKEN.findall(query[decided.end() :].lower()), now)
+        if period and not terms.telling_words(" ".join(rest)) and not _names_a_date(query, period):
+            return Intent("recent", query, period, "decision")
     if not words & _CHANGE_WORDS:
         return Intent("words", query)
     rest, period = _take_period(_TOKEN.findall(query.lower()), now)
     topic = [token for token in rest if set(terms.telling_words(token)) - _FILLER_WORDS - _CHANGE_WORDS]
     asks_what_changed = bool(_ASKS_WHAT_CHANGED.search(query))
-    # "What happened on 4 March" may be answered by a text that gives the date, whenever it was written.
-    names_a_date = "happened" in words and period.end is not None and any(map(str.isdigit, query))
+    names_a_date = "happened" in words and _names_a_date(query, period)
     if not topic and not names_a_date and len(query.split()) > 1:
         return Intent("recent", query, period)
     if topic and period and asks_what_changed:

@@ -12,6 +12,8 @@ from commonbrain.core.notes.rules import terms
 SHORTEST, LONGEST = 4, 24
 # Among shorter words, a letter's difference usually makes another word. Only a name is corrected there.
 _LONG_WORD = 8
+# Two letters that have changed places seldom make another word of this length.
+_SWAPPED_WORD = 6
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -43,7 +45,11 @@ def variants(word: str) -> set[str]:
 def as_written(word: str, candidates: set[str], texts: Iterable[str]) -> str | None:
     """Gives the candidate that the texts use, as they write it, if it is a safe correction of `word`."""
     written = Counter[str](each for text in texts for each in _WORD.findall(text) if terms.plain(each) in candidates)
+    if not written:
+        return None
+    meant = min(written, key=lambda each: (-written[each], each))
     is_a_name = not any(each.islower() for each in written)
-    if written and (is_a_name or len(word) >= _LONG_WORD):
-        return min(written, key=lambda each: (-written[each], each))
+    is_a_swap = sorted(word) == sorted(terms.plain(meant))
+    if is_a_name or len(word) >= (_SWAPPED_WORD if is_a_swap else _LONG_WORD):
+        return meant
     return None
