@@ -5,6 +5,7 @@ from commonbrain.core.access.rules.policy import Grant, Level, Principal, Space
 from commonbrain.core.notes.rules import company_files, paths
 from commonbrain.core.rules.refusal import Refusal
 from commonbrain.memories.rules import similarity, spaces
+from commonbrain.search.rules.strength import Closeness
 from commonbrain.memories.rules.memory import Memory
 
 
@@ -66,9 +67,19 @@ def test_texts_are_similar_if_they_share_a_subject(old, new, is_similar):
 
 def test_a_short_text_that_is_close_in_meaning_is_similar_in_any_words():
     new, old = "Inactive users are removed after six months.", "Accounts are deleted after a year without a login."
-    assert similarity.resemblance(new, old, closeness=0.64) == (similarity.LEAST_SCORE, old)
-    assert similarity.resemblance(new, old, closeness=0.45).score < similarity.LEAST_SCORE
-    assert similarity.resemblance(new, f"{old} " * 10, closeness=0.64).score < similarity.LEAST_SCORE
+    assert similarity.resemblance(new, old, closeness=Closeness(0.64, 1)) == (similarity.LEAST_SCORE, old)
+    assert similarity.resemblance(new, old, closeness=Closeness(0.45, 1)).score < similarity.LEAST_SCORE
+    assert similarity.resemblance(new, f"{old} " * 10, closeness=Closeness(0.64, 1)).score < similarity.LEAST_SCORE
+
+
+def test_less_closeness_will_do_if_it_stands_out_and_no_shared_word_explains_it():
+    def is_similar(new, *, stands_out):
+        old = "The database is copied to another region every night."
+        return similarity.resemblance(new, old, closeness=Closeness(0.53, 1, stands_out)).score > 0
+
+    assert is_similar("Offsite DB backups run hourly.", stands_out=True)
+    assert not is_similar("Offsite DB backups run hourly.", stands_out=False)
+    assert not is_similar("The database has a read replica for reports.", stands_out=True)
 
 
 def test_a_price_is_the_rival_of_a_price_and_not_of_a_time():

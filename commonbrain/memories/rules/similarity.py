@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from commonbrain.core.notes.rules import terms
 from commonbrain.memories.rules import blocks
+from commonbrain.search.rules.strength import Closeness
 
 COMPARED_CHARS = 2000
 LEAST_SCORE = 0.55
@@ -17,6 +18,8 @@ LEAST_SCORE = 0.55
 # A longer passage is close to any text on its subject, whatever each says.
 _ONE_STATEMENT_CHARS = 400
 _SAME_MEANING = 0.6
+# Shared words bring any two texts closer. Without one, less closeness says as much.
+_SAME_IN_OTHER_WORDS = 0.5
 
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？؟।])")
 _BEFORE_REASON = re.compile(r"(?i);\s|\s(?:because|since|so that)\s|,\s(?:so|as|which)\s")
@@ -80,7 +83,15 @@ def _score(new: _Subject, old: _Subject, heading: _Subject) -> float:
     return math.pow(shared / fewest, 0.65) * math.pow(shared / most, 0.35)
 
 
-def resemblance(new: str, old: str, heading: str = "", closeness: float = 0) -> Resemblance:
+def _means_the_same(new: str, old: str, closeness: Closeness) -> bool:
+    if not closeness.is_trusted or closeness.value < _SAME_IN_OTHER_WORDS or len(old) > _ONE_STATEMENT_CHARS:
+        return False
+    if closeness.value >= _SAME_MEANING:
+        return True
+    return closeness.stands_out and _subject(new).words.isdisjoint(_subject(old).words)
+
+
+def resemblance(new: str, old: str, heading: str = "", closeness: Closeness | None = None) -> Resemblance:
     """Finds the sentence of `old` that is most like any sentence of `new`. `closeness` is theirs in meaning."""
     subjects = [subject for sentence in sentences(new[:COMPARED_CHARS]) for subject in _subjects(sentence)]
     above = _subject(heading)
@@ -89,6 +100,6 @@ def resemblance(new: str, old: str, heading: str = "", closeness: float = 0) -> 
         score = max((_score(*pair, above) for pair in product(subjects, _subjects(sentence))), default=0)
         if score > best.score:
             best = Resemblance(score, sentence)
-    if best.score < LEAST_SCORE and closeness >= _SAME_MEANING and len(old) <= _ONE_STATEMENT_CHARS:
+    if best.score < LEAST_SCORE and closeness and _means_the_same(new, old, closeness):
         return Resemblance(LEAST_SCORE, best.sentence or old)
     return best

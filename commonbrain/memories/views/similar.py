@@ -23,8 +23,7 @@ def to(reader: Reader, text: str, embedded: Embedded | str, repo: str, own_ids: 
     for hit in hits:
         # Not `is_current`: one line of a passage may have been replaced, and another still hold.
         if hit.marks.get("state", "current") == "current" and hit.passage.note_id not in own_ids:
-            closeness = hit.closeness.value if hit.closeness.is_trusted else 0
-            alike = similarity.resemblance(text, hit.passage.text, hit.passage.heading, closeness)
+            alike = similarity.resemblance(text, hit.passage.text, hit.passage.heading, hit.closeness)
             if alike.score >= similarity.LEAST_SCORE:
                 scored.append((alike, hit))
     scored.sort(key=lambda pair: -pair[0].score)
