@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from api.arguments import AsOf, Id, Name, about
 from api.call import Call
+from api.limits import searches
 from api.operation import action, people
 from api.timezones import Since, Until, Zone
 from commonbrain.context.views import changes
@@ -146,7 +147,7 @@ async def _search(call: Call, asking: _Asking, agent: str | None = None) -> Sear
             answer["match"] = "strong"
         return answer
 
-    return await call.read(run)
+    return await call.read(searches.in_turn(run))
 
 
 @action("GET /search", group="sync", tool=True)
