@@ -28,7 +28,8 @@ class Mirroring(Activities):
             return Progress("disconnected")
         this_round = mirroring.Round(self.runtime.database, self.settings, remote, workflow_id())
         try:
-            return Progress("current", await beating(this_round.run()), this_round.jobs)
+            await beating(this_round.run())
+            return Progress("current", jobs=this_round.jobs)
         except Refusal as refusal:
             why = str(refusal)
         except Exception as error:

@@ -31,7 +31,7 @@ _FAULT = "The worker failed at it. The server's log says why."
 class Syncing(Activities):
     @activity.defn
     async def sync_source(self, job: Job) -> Progress:
-        """Runs a round if one is due, and says when the next is."""
+        """Runs a round if one is due, and says how long to wait if another is to come."""
         mirror, wait = await self.runtime.run(lambda conn: _when(conn, job))
         if mirror and wait == 0:
             if mirror.state == "receiving":
@@ -47,6 +47,7 @@ class Syncing(Activities):
 
     async def _run_round(self, mirror: Mirror) -> None:
         """Runs a round on a thread. A failure of the source's own is stored, and waits for the next round."""
+        await asyncio.to_thread(opening.sweep, mirror.id)
         loop = asyncio.get_running_loop()
 
         def start(jobs: list[Job]) -> None:

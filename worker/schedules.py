@@ -25,13 +25,12 @@ from activities import reconcile
 from activities.runtime import Runtime
 from commonbrain.adapters import temporal
 from commonbrain.adapters.temporal import RPC_TIMEOUT
-from commonbrain.core.db.database import Conn
 from commonbrain.core.rules.jobs import BACKGROUND_QUEUE
 from commonbrain.runs import store as run_store
 from commonbrain.settings import Settings
 
 _LIFETIME = timedelta(hours=1)
-_NOT_ALWAYS_NEEDED = ("polling", "summaries")
+_NOT_ALWAYS_NEEDED = ("summaries",)
 
 
 def _every(
@@ -52,7 +51,7 @@ def _every(
     return Schedule(action, ScheduleSpec(intervals=[interval]), policy)
 
 
-def _schedules(settings: Settings, has_repositories: bool) -> dict[str, Schedule]:
+def _schedules(settings: Settings) -> dict[str, Schedule]:
     """Gives the schedules that should exist, by id."""
     # It does nothing until a backup is due, so one that failed is made up within the hour.
     backup_seconds = max(3600 * min(settings.backup_every_hours, 1), 1)
@@ -66,8 +65,6 @@ def _schedules(settings: Settings, has_repositories: bool) -> dict[str, Schedule
         # At 04:00 UTC. It does nothing in a project that has no model.
         "judging": _every(86_400, "Judging", timedelta(days=1), 4 * 3600),
     }
-    if settings.repository_poll_seconds and has_repositories:
-        schedules["polling"] = _every(settings.repository_poll_seconds, "Polling")
     if settings.mail:
         # Each person's is queued once a day, so one that was missed is made up within the hour.
         schedules["summaries"] = _every(3600, "Summaries")
@@ -81,14 +78,10 @@ async def _make_or_update(client: Client, name: str, schedule: Schedule) -> None
         await client.get_schedule_handle(name).update(lambda _: ScheduleUpdate(schedule), rpc_timeout=RPC_TIMEOUT)
 
 
-def _has_repositories(conn: Conn) -> bool:
-    return bool(conn.execute("SELECT FROM repositories WHERE url <> '' LIMIT 1").rowcount)
-
-
 async def _keep_schedules(runtime: Runtime, *, update: bool) -> None:
     """Makes the schedules that are missing, as after Temporal has lost its state, and deletes the needless."""
     client = runtime.temporal
-    wanted = _schedules(runtime.settings, await asyncio.to_thread(runtime.database.run, _has_repositories))
+    wanted = _schedules(runtime.settings)
     there = {listed.id async for listed in await client.list_schedules(rpc_timeout=RPC_TIMEOUT)}
     for name, schedule in wanted.items():
         if update or name not in there:

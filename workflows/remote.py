@@ -1,4 +1,4 @@
-"""Keeps a backup remote up to date for as long as it is connected. It wakes when the log grows."""
+"""Brings a backup remote up to date, when the log has grown or someone has pushed there."""
 
 from datetime import timedelta
 
@@ -26,8 +26,9 @@ class Remote(steps.Wakeable):
                 retry_policy=steps.UNTIL_DONE,
             )
             await steps.start(progress.jobs)
-            if progress.wait_seconds is None:
+            if progress.wait_seconds is not None:
+                await steps.sleep(progress.wait_seconds, unless=lambda: self._woken)
+            elif not self._woken:
                 return progress.status
-            await steps.sleep(progress.wait_seconds, unless=lambda: self._woken)
             if workflow.info().get_current_history_length() > 1000:
                 workflow.continue_as_new(job)

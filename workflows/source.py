@@ -1,4 +1,4 @@
-"""Keeps a source in step for as long as it is there, with a round each time one is due. An import has one round."""
+"""Runs the round of an import, or of a source that has changed or was asked to sync. It ends when none is due."""
 
 from datetime import timedelta
 

@@ -67,7 +67,7 @@ async def _api(settings: Settings, database: Database) -> None:
 
 
 async def _worker(settings: Settings, database: Database) -> None:
-    from worker import pulse, queues, schedules, waking
+    from worker import polling, pulse, queues, schedules, waking
 
     _collect_garbage()
     # A step that holds a project's lock needs the GIL back after each statement, and a busy thread keeps it so long.
@@ -76,7 +76,9 @@ async def _worker(settings: Settings, database: Database) -> None:
     client = await temporal.connect(settings.temporal)
     runtime = Runtime(settings, database, client)
     async with queues.background(runtime), queues.documents(runtime), queues.summaries(runtime):
-        await asyncio.gather(schedules.keep(runtime), waking.follow(runtime), pulse.beat(runtime))
+        await asyncio.gather(
+            schedules.keep(runtime), waking.follow(runtime), polling.keep(runtime), pulse.beat(runtime)
+        )
 
 
 def _follow_owner_key(settings: Settings) -> None:

@@ -9,11 +9,13 @@ from psycopg.types.json import Jsonb
 
 from commonbrain.core.db.database import Conn, column, first_row, first_value, rows
 from commonbrain.core.notes.store.origins import CAME_BEFORE
-from commonbrain.mirrors.rules.mirror import Copy, FileRecord, Mirror, Outcome
+from commonbrain.mirrors.rules.mirror import Copy, FileRecord, Mirror, Outcome, State
 
 _COLUMNS = ", ".join(field.name for field in fields(Mirror))
 _MIRRORS = f"SELECT {_COLUMNS} FROM mirrors WHERE project_id = %s"
 _FILES = "SELECT key, name, stamp, outcome, reason, note_id, waits_for FROM mirror_files WHERE mirror_id = %s"
+# No round is under way or asked for, so the mirror has no workflow.
+_AT_REST = "state IN ('current', 'failing')"
 
 
 class Count(NamedTuple):
@@ -85,16 +87,33 @@ def ask(conn: Conn, mirror_id: str, seen: dict[str, str]) -> None:
     conn.execute(query, [Jsonb(seen), mirror_id])
 
 
+def take_due(conn: Conn) -> list[Mirror]:
+    """Gives the sources that are due for a poll, and puts off their next, so that no other worker takes them."""
+    query = f"""UPDATE mirrors SET next_at = now() + make_interval(secs => every_seconds)
+                WHERE {_AT_REST} AND next_at <= now() RETURNING {_COLUMNS}"""
+    return rows(conn, Mirror, query)
+
+
+def save_poll(conn: Conn, polled: Mirror, state: State, reason: str) -> bool:
+    """Stores what a poll found. Gives False if a round has come in between, which knows better."""
+    query = f"""
+        UPDATE mirrors
+        SET state = %(state)s::text, reason = %(reason)s,
+            synced_at = CASE %(state)s WHEN 'current' THEN now() ELSE synced_at END,
+            next_at = CASE %(state)s WHEN 'queued' THEN now() ELSE now() + make_interval(secs => every_seconds) END
+        WHERE id = %(id)s AND {_AT_REST} AND asked = %(asked)s AND version = %(version)s"""
+    return bool(conn.execute(query, vars(polled) | {"state": state, "reason": reason}).rowcount)
+
+
 def seconds_until_due(conn: Conn, mirror_id: str) -> float | None:
-    """Gives the time until a mirror's next round, or None if it has none."""
-    query = "SELECT extract(epoch FROM next_at - now())::float FROM mirrors WHERE id = %s"
+    """Gives the time until a mirror's workflow has something to do, or None if it may end."""
+    query = f"SELECT extract(epoch FROM next_at - now())::float FROM mirrors WHERE id = %s AND NOT {_AT_REST}"
     return first_value(conn, float, query, [mirror_id])
 
 
 def begin_round(conn: Conn, mirror_id: str, attempt: str) -> Mirror | None:
     """Makes this attempt the only one that may write, and gives the mirror as it stands then."""
-    query = f"""UPDATE mirrors SET attempt = %s, done = 0, total = 0,
-                                   state = CASE state WHEN 'queued' THEN 'working' ELSE state END
+    query = f"""UPDATE mirrors SET attempt = %s, done = 0, total = 0, state = 'working'
                 WHERE id = %s AND next_at IS NOT NULL RETURNING {_COLUMNS}"""
     return first_row(conn, Mirror, query, [attempt, mirror_id])
 

@@ -1,13 +1,8 @@
-"""A repository's own prose and commands reach agents, and its pushes are followed without a webhook."""
+"""A repository's own prose and commands reach agents."""
 
-import asyncio
-
-from temporalio.client import Client
-
-from commonbrain.core.rules.jobs import BACKGROUND_QUEUE, Job
 from tests.support.clients import ok
 from tests.support.mirrors import ended
-from tests.support.repositories import TECH, Connected, Repository, package
+from tests.support.repositories import TECH, Repository
 
 ORIGIN = "git@github.com:acme/shop.git"
 RECORD = "# {}\n\nDate: 2020-02-0{}\n\n## Status\n\n{}\n\n## Decision\n\n{}\n"
@@ -72,19 +67,3 @@ def test_namesakes_get_their_owners_names_and_a_missing_path_is_refused(project,
     assert names == ["shop", "initech-shop", "initech-shop"]
     assert connect(tmp_path / "nowhere")["status"] == connect(tmp_path / "acme")["status"] == "NOT_FOUND"
     assert len(ok(project.owner.list_repositories())["repositories"]) == 2
-
-
-async def poll(project):
-    temporal, job = await Client.connect(project.server.temporal_address), Job("Polling", project.id, project.id)
-    return await temporal.execute_workflow("Polling", job, id=job.workflow_id, task_queue=BACKGROUND_QUEUE)
-
-
-def test_a_push_whose_webhook_was_missed_is_found_once_and_its_prose_follows(project, tmp_path):
-    shop = Connected(project, Repository(tmp_path / "shop"), docs_into=None)
-    assert asyncio.run(poll(project)) == 0
-    shop.repository.commit(package(vue="3") | {"README.md": "# Shop\n\nShop sells coffee.\n"})
-    assert asyncio.run(poll(project)) == 1
-    assert shop.wait(ok(project.owner.list_analyses())["analyses"][0])["state"] == "done"
-    assert "vue 3" in shop.text(TECH, "Stack") and asyncio.run(poll(project)) == 0
-    ended(lambda: project.owner.get_source_files(source_id=shop.made["source_id"]))
-    assert "coffee" in shop.text("Company/Repositories/shop/README.md")

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from commonbrain.core.access.rules.policy import Level
 from commonbrain.core.access.store import callers
 from commonbrain.core.access.store.callers import Caller
-from commonbrain.core.db.database import Conn
+from commonbrain.core.db.database import Conn, Database
 from commonbrain.core.notes.rules.paths import Path
 from commonbrain.core.rules import limits
 from commonbrain.core.rules.jobs import Job
@@ -23,7 +23,7 @@ from commonbrain.mirrors.changes.matching import Known, Matches
 from commonbrain.mirrors.marks import Marks
 from commonbrain.mirrors.rules import layouts, note_text, placing
 from commonbrain.mirrors.rules.files import Choices, Holder, Unreachable
-from commonbrain.mirrors.rules.mirror import Copy, FileRecord, Outcome
+from commonbrain.mirrors.rules.mirror import Copy, FileRecord, Mirror, Outcome
 from commonbrain.mirrors.rules.placing import Placed
 from commonbrain.mirrors.trees import opening
 from commonbrain.mirrors.trees.tree import Tree
@@ -35,39 +35,50 @@ _DOCUMENTS_AT_ONCE = 4
 _WORTH_A_RETRY: tuple[Outcome, ...] = ("kept", "refused")
 
 
+def author(conn: Conn, mirror: Mirror) -> Caller:
+    """Gives the person as whom a round writes, if they still may."""
+    space = mirror.into.space
+    caller = callers.as_principal(conn, mirror.project_id, mirror.author_id)
+    if caller is None:
+        raise Stopped
+    access = caller.access
+    if mirror.is_import:
+        # The first note of a client makes its space.
+        may_write = access.active and (space not in caller.policy.spaces or access.level((space,)) >= Level.PROPOSE)
+    else:
+        may_write = access.manages and access.level((space,)) == Level.WRITE
+    if not may_write:
+        raise Unreachable(f"It writes as {mirror.author_id}, who may no longer do that in {space}. Add it again.")
+    return caller
+
+
+def is_in_step(database: Database, mirror: Mirror, tree: Tree) -> bool:
+    """Tells whether the tree is as the last round left it, with no file to try again."""
+    if tree.version() != mirror.version:
+        return False
+    left_out = database.run(lambda conn: store.files_with(conn, mirror.id, _WORTH_A_RETRY))
+    if mirror.was_asked:
+        return not left_out
+    return not any(record.outcome == "refused" and record.stamp == TRY_AGAIN for record in left_out)
+
+
 class Round(Attempt):
     @cached_property
     def _marks(self) -> Marks:
         return Marks(self.settings, self.mirror.project_id)
 
     def work(self) -> None:
-        self.database.run(self._author)
+        self.database.run(lambda conn: author(conn, self.mirror))
         if self.mirror.is_leaving:
             self._leave()
             return
         with opening.opened(self.database, self.settings, self.mirror) as tree:
             self._follow(tree)
 
-    def _author(self, conn: Conn) -> Caller:
-        """Gives the person as whom the round writes, if they still may."""
-        mirror, space = self.mirror, self.mirror.into.space
-        caller = callers.as_principal(conn, mirror.project_id, mirror.author_id)
-        if caller is None:
-            raise Stopped
-        access = caller.access
-        if mirror.is_import:
-            # The first note of a client makes its space.
-            may_write = access.active and (space not in caller.policy.spaces or access.level((space,)) >= Level.PROPOSE)
-        else:
-            may_write = access.manages and access.level((space,)) == Level.WRITE
-        if not may_write:
-            raise Unreachable(f"It writes as {mirror.author_id}, who may no longer do that in {space}. Add it again.")
-        return caller
-
     def _follow(self, tree: Tree) -> None:
         """Brings the notes in step with the tree. While the tree is as it was, nothing else is looked at."""
         mirror = self.mirror
-        if tree.version() == mirror.version and not self._has_files_to_retry():
+        if is_in_step(self.database, mirror, tree):
             self.end(mirror.version)
             return
         self._wait_for_documents(0)
@@ -116,12 +127,6 @@ class Round(Attempt):
         notes = [each.entry for each in placed if each.path and each.is_note and not each.entry.problem]
         return Origin(own_pages=note_text.own_pages_of(notes))
 
-    def _has_files_to_retry(self) -> bool:
-        left_out = self.database.run(lambda conn: store.files_with(conn, self.mirror.id, _WORTH_A_RETRY))
-        if self.mirror.was_asked:
-            return bool(left_out)
-        return any(record.outcome == "refused" and record.stamp == TRY_AGAIN for record in left_out)
-
     def _has_changed(self, placed: Placed, records: dict[str, FileRecord]) -> bool:
         """Tells whether a file needs a look. One that was left out gets another when a person asks for a round."""
         now = deciding.blank_record(self._marks, placed.entry)
@@ -146,7 +151,7 @@ class Round(Attempt):
             yield batch
 
     def _decider(self, conn: Conn, known: Known, origin: Origin) -> Decider:
-        return Decider(conn, self.settings, self._author(conn), self.mirror, known, origin)
+        return Decider(conn, self.settings, author(conn, self.mirror), self.mirror, known, origin)
 
     def _decide(
         self, conn: Conn, batch: list[tuple[Placed, Content]], matches: Matches, known: Known, origin: Origin
@@ -213,7 +218,7 @@ class Round(Attempt):
             self.start(self.guarded(partial(self._upload, step=step)))
 
     def _upload(self, conn: Conn, step: Step) -> list[Job]:
-        caller = replace(self._author(conn), key_id=self.mirror.key_id)
+        caller = replace(author(conn, self.mirror), key_id=self.mirror.key_id)
         return applying.upload(conn, self.settings, caller, self.mirror, step)
 
     def _wait_for_documents(self, most_left: int) -> None:

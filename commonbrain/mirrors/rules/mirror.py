@@ -68,7 +68,7 @@ class Mirror:
     done: int = 0
     total: int = 0
     synced_at: datetime | None = None
-    # When its workflow next has something to do. None once an import has ended.
+    # When it is next polled, or its round is due. None once an import has ended.
     next_at: datetime | None = None
 
     @property

@@ -21,14 +21,13 @@ from commonbrain.settings import Settings
 
 
 def sweep(mirror_id: str) -> None:
-    """Removes the folders that a mirror's rounds have left, if their process was killed."""
+    """Removes the folders that a mirror's rounds and polls have left, if their process was killed."""
     for folder in Path(tempfile.gettempdir()).glob(f"commonbrain-{mirror_id}-*"):
         shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
 def _scratch(mirror: Mirror) -> Iterator[Path]:
-    sweep(mirror.id)
     with tempfile.TemporaryDirectory(prefix=f"commonbrain-{mirror.id}-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 

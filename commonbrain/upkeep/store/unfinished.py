@@ -26,8 +26,8 @@ _IN_PROJECT: LiteralString = "project_id = coalesce(%s, project_id)"
 # For each workflow, the table and the condition of the rows that need one running.
 _SUBJECTS: dict[str, tuple[LiteralString, LiteralString]] = {
     "Due": ("notes", "due IS NOT NULL AND NOT due_told AND NOT trashed"),
-    "Remote": ("remotes", "true"),
-    "Source": ("mirrors", "next_at IS NOT NULL"),
+    "Remote": ("remotes", "failures > 0 OR hash = ''"),
+    "Source": ("mirrors", "state NOT IN ('current', 'failing')"),
     "Delivery": ("deliveries", "true"),
     "Mailing": ("(SELECT DISTINCT project_id, job_id AS id FROM mails WHERE NOT done) queued", "true"),
     "Document": ("uploads", "NOT finished"),

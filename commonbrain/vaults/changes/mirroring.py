@@ -1,11 +1,14 @@
 """One round with a backup remote: take in the commits that were made there, then add the log's on top."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from commonbrain.analysis.rules.remotes import Remote
@@ -90,6 +93,22 @@ async def _in_git_thread(step: Callable[[], T]) -> T:
     return await asyncio.get_running_loop().run_in_executor(_git_threads, step)
 
 
+def _mirror(settings: Settings, remote: BackupRemote, path: Path) -> Mirror:
+    token = unseal(settings, remote.token) if remote.token else ""
+    return Mirror(path, Remote(remote.url, remote.branch, token))
+
+
+async def poll(database: Database, settings: Settings, remote: BackupRemote) -> list[Job]:
+    """Asks a remote for its newest commit. Gives its job unless that is still the one which the last round left."""
+    # A round meets the same refusal, and reports it.
+    with suppress(Refusal):
+        tip = await _in_git_thread(_mirror(settings, remote, Path(os.devnull)).remote_tip)
+        if (tip or "") == remote.commit:
+            await asyncio.to_thread(database.run, lambda conn: remotes.save_answered(conn, remote.id))
+            return []
+    return [remotes.job(remote.project_id, remote.id)]
+
+
 class Round:
     def __init__(self, database: Database, settings: Settings, remote: BackupRemote, workflow_id: str) -> None:
         self._database, self._settings, self._workflow_id = database, settings, workflow_id
@@ -97,17 +116,16 @@ class Round:
         # The workflows that the remote's edits call for, even if the round then fails.
         self.jobs: list[Job] = []
 
-    async def run(self) -> float:
-        """Brings the remote up to date, and gives the seconds until it is next looked at."""
-        remote, poll = self._remote, self._settings.remote_poll_seconds
-        is_fresh = not remote.failures and remote.hash and remote.age is not None and remote.age < poll
+    async def run(self) -> None:
+        """Brings the remote up to date."""
+        remote, interval = self._remote, self._settings.remote_poll_seconds
+        is_fresh = not remote.failures and remote.hash and remote.age is not None and remote.age < interval
         if is_fresh and await self._in_database(self._skip):
-            return float(poll - (remote.age or 0))
+            return
         folder = await self._in_database(partial(folders.of_project, project=self._project))
         if folder is None:
-            return 1
-        token = unseal(self._settings, remote.token) if remote.token else ""
-        mirror = Mirror(folder / f"{remote.id}.git", Remote(remote.url, remote.branch, token))
+            return
+        mirror = _mirror(self._settings, remote, folder / f"{remote.id}.git")
         reusable, refused = False, remote.refused
         try:
             tip, ours = await _in_git_thread(mirror.fetch)
@@ -127,7 +145,6 @@ class Round:
         await self._in_database(
             lambda conn: remotes.save_round(conn, remote, built.tip, built.seq, built.hash, refused)
         )
-        return poll
 
     async def _in_database(self, step: Callable[[Conn], T]) -> T:
         return await asyncio.to_thread(self._database.run, step)

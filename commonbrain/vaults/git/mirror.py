@@ -29,7 +29,7 @@ class Mirror(Repository):
         """Fetches the branch. Gives its newest commit, and the newest one in it that a server made."""
         if not (self.path / "HEAD").exists():
             self.create()
-        tip = self._remote_tip()
+        tip = self.remote_tip()
         if not tip:
             return None, None
         # This fails unless the mirror has that commit already.
@@ -46,7 +46,8 @@ class Mirror(Repository):
             self._fetch("--unshallow")
         return self.tip(_THEIRS), self.last_served(_THEIRS)
 
-    def _remote_tip(self) -> str | None:
+    def remote_tip(self) -> str | None:
+        """Asks the remote for its branch's commit. That needs no local copy."""
         for line in self._talk("ls-remote", self._remote.url, self._ref).splitlines():
             commit, ref = line.split("\t")
             if ref == self._ref:

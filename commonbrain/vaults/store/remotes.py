@@ -93,6 +93,16 @@ def behind(conn: Conn) -> list[Job]:
     return [job(row.project_id, row.id) for row in rows(conn, _RemoteId, query)]
 
 
+def not_heard_from(conn: Conn, seconds: float) -> list[BackupRemote]:
+    """Gives the remotes that last answered so long ago. One that is failing is left to its own timer."""
+    every = rows(conn, BackupRemote, _REMOTES, [None])
+    return [remote for remote in every if not remote.failures and (remote.age or 0) >= seconds]
+
+
+def save_answered(conn: Conn, remote_id: str) -> None:
+    conn.execute("UPDATE remotes SET synced_at = now() WHERE id = %s", [remote_id])
+
+
 def request_round(conn: Conn, project: str) -> Job | None:
     """Makes a whole round due, and gives the job that runs it. Gives None if there is no remote."""
     query = "UPDATE remotes SET hash = '', failures = 0, error = NULL WHERE project_id = %s RETURNING id"
