@@ -1,70 +1,82 @@
 """Reads an uploaded file, and makes it a document that search finds."""
 
-import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 from temporalio import activity
 
+from activities import apart
 from activities.heartbeat import beating
 from activities.runtime import Activities, workflow_id
 from commonbrain.core.db.database import Conn
 from commonbrain.core.rules.jobs import Job
+from commonbrain.core.rules.limits import MIB
 from commonbrain.documents import extraction
 from commonbrain.documents import store as document_store
 from commonbrain.documents.changes import publishing, upload_steps
 from commonbrain.search.store import document_passages
+from commonbrain.settings import Settings
+
+T = TypeVar("T")
+
+# The steps of a larger upload each get a process of their own, which costs about a second.
+_LARGE = 4 * MIB
+
+
+def _extract(conn: Conn, settings: Settings, job: Job) -> None:
+    upload = upload_steps.begin_step(conn, job)
+    if upload is None or upload.was_read:
+        return
+    data = document_store.original(conn, job.id)
+    if data is None:
+        return
+    try:
+        reading = upload_steps.read_file(settings, upload.filing, data)
+    except extraction.Unreadable as error:
+        document_store.fail(conn, job.id, error.reason)
+        return
+    upload_steps.keep_reading(conn, job.id, reading)
+
+
+def _index(conn: Conn, settings: Settings, job: Job, workflow: str) -> list[Job]:
+    while upload := upload_steps.begin_step(conn, job):
+        draft = publishing.draft(conn, upload)
+        if draft is None or not document_passages.index_ahead(conn, upload, draft):
+            break
+        with suppress(publishing.Overtaken), conn.transaction():
+            jobs = publishing.publish(conn, settings, upload, draft, workflow)
+            # The review looks at a version's passages at once. `sweep_passages` dates the rest.
+            document_passages.date_some(conn, upload)
+            return jobs
+    return []
+
+
+def _sweep(conn: Conn, job: Job) -> str:
+    while upload := document_store.load(conn, job.project, job.id):
+        if document_passages.sweep(conn, upload):
+            return upload.status
+    return "erased"
 
 
 class Documents(Activities):
     @activity.defn
     async def extract_text(self, job: Job) -> None:
         """Reads the file and stores its text, or ends the upload with the reason why it cannot."""
-        run = self.runtime.run
-        upload = await run(lambda conn: upload_steps.begin_step(conn, job))
-        if upload is None or upload.was_read:
-            return
-        data = await run(lambda conn: document_store.original(conn, job.id))
-        if data is None:
-            return
-        try:
-            reading = await beating(
-                asyncio.to_thread(upload_steps.read_file, self.settings, upload.filing, data),
-            )
-        except extraction.Unreadable as error:
-            reason = error.reason
-            await run(lambda conn: document_store.fail(conn, job.id, reason))
-            return
-        await beating(run(lambda conn: upload_steps.keep_reading(conn, job.id, reading)))
+        await self._run(job, partial(_extract, settings=self.settings, job=job))
 
     @activity.defn
     async def index_document(self, job: Job) -> list[Job]:
         """Indexes the text, then publishes it. Gives the jobs that follow."""
-        workflow = workflow_id()
-
-        def index(conn: Conn) -> list[Job]:
-            while upload := upload_steps.begin_step(conn, job):
-                draft = publishing.draft(conn, upload)
-                if draft is None or not document_passages.index_ahead(conn, upload, draft):
-                    break
-                with suppress(publishing.Overtaken), conn.transaction():
-                    jobs = publishing.publish(conn, self.settings, upload, draft, workflow)
-                    # The review looks at a version's passages at once. `sweep_passages` dates the rest.
-                    document_passages.date_some(conn, upload)
-                    return jobs
-            return []
-
-        return await beating(self.runtime.run(index))
+        return await self._run(job, partial(_index, settings=self.settings, job=job, workflow=workflow_id()))
 
     @activity.defn
     async def sweep_passages(self, job: Job) -> str:
         """Dates the new passages, and removes those that are no longer searched. Gives the upload's last status."""
+        return await self._run(job, partial(_sweep, job=job))
 
-        def sweep(conn: Conn) -> str:
-            upload = document_store.load(conn, job.project, job.id)
-            if upload is None:
-                return "erased"
-            document_passages.sweep(conn, upload)
-            document_store.mark_finished(conn, upload.id)
-            return upload.status
-
-        return await beating(self.runtime.run(sweep))
+    async def _run(self, job: Job, step: Callable[[Conn], T]) -> T:
+        if await self.runtime.run(lambda conn: document_store.size(conn, job.id)) > _LARGE:
+            return await beating(apart.run(self.runtime.database.url, step))
+        return await beating(self.runtime.run(step))

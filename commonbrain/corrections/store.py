@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from commonbrain.core.db.database import Conn, column, first_row, rows
 from commonbrain.core.ledger.rules.events import EVENT_COLUMNS, Event
+from commonbrain.core.notes.rules.paths import Path
 
 _EVENTS = f"SELECT {EVENT_COLUMNS} FROM events WHERE project_id = %s"
 _UNDOABLE = f"{_EVENTS} AND type NOT IN ('system', 'note_erased', 'task_due')"
@@ -50,6 +51,13 @@ def log_ids_of_note(conn: Conn, project: str, note_id: str, first: int, last: in
     query = """SELECT DISTINCT seq FROM revisions
                WHERE project_id = %s AND note_id = %s AND seq BETWEEN %s AND %s ORDER BY seq"""
     return column(conn, int, query, [project, note_id, first, last])
+
+
+def paths_ever(conn: Conn, project: str, note_id: str) -> list[Path]:
+    """Gives every path that a note has had, without reading its text."""
+    query = """SELECT DISTINCT record->>'space' AS space, record->>'inside' AS inside FROM revisions
+               WHERE project_id = %s AND note_id = %s AND section_id = '' AND record IS NOT NULL"""
+    return rows(conn, Path, query, [project, note_id])
 
 
 def touched_by_shares(conn: Conn, project: str, note_id: str) -> list[str]:

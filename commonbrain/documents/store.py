@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, LiteralString, NamedTuple
 
-from psycopg.rows import scalar_row
+from psycopg.rows import class_row, scalar_row
 from psycopg.types.json import Jsonb
+from psycopg.types.string import BytesBinaryDumper
 
 from commonbrain.core.db.database import Conn, column, first_row, first_value, rows
 from commonbrain.core.notes.rules.kinds import Sensitivity
@@ -76,6 +77,10 @@ class DocumentRow(NamedTuple):
     title_section: str
 
 
+class _Uncopied(BytesBinaryDumper):
+    """Hands bytes over as they are. psycopg's quicker dumper, written in C, first copies them and keeps the GIL."""
+
+
 def insert(conn: Conn, new: NewUpload) -> Upload:
     query = f"""
         INSERT INTO uploads (id, project_id, author_id, key_id, retry_key, fingerprint, note_id,
@@ -83,7 +88,9 @@ def insert(conn: Conn, new: NewUpload) -> Upload:
         VALUES (%(id)s, %(project_id)s, %(author_id)s, %(key_id)s, %(retry_key)s, %(fingerprint)s,
                 %(note_id)s, %(path_key)s, %(filing)s, %(digest)s, %(original)b)
         RETURNING {_COLUMNS}"""
-    [upload] = rows(conn, Upload, query, vars(new) | {"filing": Jsonb(asdict(new.filing))})
+    cursor = conn.cursor(row_factory=class_row(Upload))
+    cursor.adapters.register_dumper(bytes, _Uncopied)
+    [upload] = cursor.execute(query, vars(new) | {"filing": Jsonb(asdict(new.filing))})
     return upload
 
 
@@ -173,6 +180,12 @@ def _large_value(conn: Conn, query: LiteralString, upload_id: str) -> bytes | No
     return value
 
 
+def size(conn: Conn, upload_id: str) -> int:
+    """Gives the length of an upload's text or, until that has been read, of its file."""
+    query = "SELECT coalesce((report->>'chars')::int, octet_length(original)) FROM uploads WHERE id = %s"
+    return first_value(conn, int, query, [upload_id]) or 0
+
+
 def original(conn: Conn, upload_id: str) -> bytes | None:
     """Gives the file's bytes, if they are kept. They are encrypted if its report says `sealed`."""
     return _large_value(conn, "SELECT original FROM uploads WHERE id = %s", upload_id)
@@ -217,6 +230,18 @@ def count_indexed(conn: Conn, upload_id: str, before: int, after: int, total: in
 
 def mark_ready(conn: Conn, upload_id: str) -> None:
     conn.execute("UPDATE uploads SET status = 'ready' WHERE id = %s", [upload_id])
+
+
+def mark_unindexed(conn: Conn, upload_id: str) -> None:
+    """Notes that a published upload's workflow has to index it again."""
+    conn.execute("UPDATE uploads SET finished = false, indexed = 0 WHERE id = %s", [upload_id])
+
+
+def awaits_indexing(conn: Conn, project: str, note_id: str) -> bool:
+    """Tells whether a workflow has yet to index a version of this document again."""
+    query = """SELECT FROM uploads
+               WHERE project_id = %s AND note_id = %s AND NOT finished AND status = 'ready' AND indexed = 0"""
+    return conn.execute(query, [project, note_id]).rowcount > 0
 
 
 def mark_finished(conn: Conn, upload_id: str) -> None:

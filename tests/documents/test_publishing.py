@@ -33,6 +33,41 @@ def test_a_long_version_replaces_the_last_and_follows_from_the_ledger(project):
     assert project.owner.compare_projections()["differences"] == []
 
 
+def test_a_text_of_many_megabytes_is_published_by_processes_of_its_own(project):
+    text = "A kiwi.\n" + "\n" * 5_000_000 + "A quokka.\n"
+    doc_id = add(project.owner, "long.txt", text, into="Company")["doc_id"]
+    eventually(lambda: not count(project, "uploads WHERE NOT finished"))
+    assert [hit["doc_id"] for hit in project.owner.search_documents(query="quokka")["hits"]] == [doc_id]
+    assert count(project, "passages WHERE seq = 0") == 0
+
+
+def test_a_large_document_is_indexed_after_it_is_renamed_or_restored(project):
+    owner = project.owner
+
+    def found(query):
+        eventually(lambda: not count(project, "uploads WHERE NOT finished"))
+        return len(owner.search_documents(query=query)["hits"])
+
+    large = "".join(f"The kiwi number {n} is {'so ' * 500}ripe.\n\n" for n in range(70))
+    path = add(owner, "orchard.txt", large, into="Company", title="Fruit")["file"]
+    first = owner.get_history(file_name=path)["revisions"][0]["log_id"]
+    assert found("orchard") > 1
+    numbers = count(project, "passages WHERE name = 'orchard'")
+    ok(owner.move_note(path=path, to="Company/vineyard.txt.md"))
+    path = "Company/vineyard.txt.md"
+    assert owner.compare_projections()["differences"] == []
+    assert found("vineyard") > 1 and not found("orchard")
+    assert count(project, "passages WHERE name = 'vineyard' AND seq > 0") == numbers
+    ok(owner.move_note(path=path, to="Company/Documents/grove.txt.md"))
+    path = add(owner, "grove.txt", "A quokka", into="Company")["file"]
+    assert not found("kiwi")
+    etag = ok(owner.preview_restore(path=path, log_id=first))["etag"]
+    ok(owner.restore_version(path=path, log_id=first, expected_etag=etag))
+    assert found("kiwi") and found("grove") > 1 and "passages" not in project.tables_holding("quokka")
+    assert count(project, "uploads WHERE passages > 64 AND indexed = 0") == 1
+    assert owner.compare_projections()["differences"] == []
+
+
 def test_a_version_that_is_refused_at_the_last_moment_leaves_no_text(project):
     first = add(project.owner, "manual.md", manual("kiwi", 3), into="Company")
     with project.database() as conn:

@@ -26,7 +26,7 @@ def server():
 def workflows(server):
     async def listed():
         temporal = await Client.connect(server.temporal_address)
-        return {each.run_id: each.status.name async for each in temporal.list_workflows()}
+        return {each.run_id: (each.workflow_type, each.status.name) async for each in temporal.list_workflows()}
 
     return asyncio.run(listed())
 
@@ -54,7 +54,9 @@ def test_polls_start_a_workflow_only_for_what_has_changed(server, tmp_path):
     def is_idle():
         before = workflows(server)
         wait_for_polls(project)
-        return "RUNNING" not in before.values() and workflows(server) == before
+        # The review sleeps for a minute before it ends.
+        running = {kind for kind, status in before.values() if status == "RUNNING"}
+        return running <= {"Review"} and workflows(server) == before
 
     eventually(is_idle)
     with project.database() as conn:
@@ -62,7 +64,7 @@ def test_polls_start_a_workflow_only_for_what_has_changed(server, tmp_path):
     theirs = Clone(tmp_path / "theirs").clone(backup.bare.folder)
     theirs.edit(GUIDE, "Twenty", "Thirty")
     theirs.push()
-    eventually(lambda: ok(project.owner.list_proposals())["proposals"])
+    eventually(lambda: "git-remote" in str(ok(project.owner.list_proposals())["proposals"]))
 
     shop.repository.commit(package(vue="3") | {"README.md": "# Shop\n\nShop sells coffee.\n"})
     write(folder, {"new.md": "A wombat"})

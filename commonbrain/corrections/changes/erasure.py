@@ -17,7 +17,6 @@ from commonbrain.core.ledger.changes.pending_change import PendingChange
 from commonbrain.core.notes.rules import company_files, paths
 from commonbrain.core.notes.rules.note import Note, Section
 from commonbrain.core.notes.rules.paths import Path
-from commonbrain.core.notes.store import notes
 from commonbrain.core.rules.refusal import Refusal
 from commonbrain.corrections import store
 from commonbrain.corrections.changes import scrubbing
@@ -245,10 +244,8 @@ def _known_as(pending: PendingChange, erased: list[Note]) -> list[str]:
     """
     names = []
     for note in erased:
-        records = notes.stored_records(pending.connection(), pending.project, note.id, pending.head)
-        own_records = (row.record for row in records if not row.section_id)
         names.append(f"note:{note.id}")
-        for path in {Path(record["space"], record["inside"]) for record in own_records}:
+        for path in store.paths_ever(pending.connection(), pending.project, note.id):
             occupant = pending.note_at(path)
             if occupant is None or occupant.id == note.id:
                 names.append(f"path:{path.key}")

@@ -130,6 +130,8 @@ def of_revision(seq: int, revision: Revision) -> Iterator[Wanted]:
         # Every passage holds its note's name.
         removed = [(old, new) for old, new in pairs if new is None]
         pairs = [*((None, section) for section in note.sections), *removed]
+    if revision.indexed_later:
+        pairs = [(old, new) for old, new in pairs if new is note.root]
     for old, new in pairs:
         if new is None:
             # A document's old passages are swept later, a few at a time.

@@ -14,6 +14,7 @@ from commonbrain.core.notes.rules.revising import Revision
 from commonbrain.core.notes.store import notes
 from commonbrain.core.rules.headway import Headway
 from commonbrain.core.rules.ids import new_id
+from commonbrain.documents import store as document_store
 from commonbrain.search.store import counting, index, postings, upgrading, vectors
 from commonbrain.search.store.index import IN_ONE_TURN, Wanted
 
@@ -80,9 +81,12 @@ def _of_note(conn: Conn, project: str, note_id: str) -> _Difference:
     look = partial(first_row, conn, _Version, query, [project, note_id])
     was = look()
     note = was and notes.load(conn, project, note_id, was.version)
+    is_document = note is not None and note.kind == "document"
+    if is_document and document_store.awaits_indexing(conn, project, note_id):
+        # It differs for good reason, and its workflow is mending it.
+        return _Difference([], [], lambda: True)
     sections = list(index.of_revision(was.seq, Revision(None, note))) if was and note else []
     listed = note.by_id if note else {}
-    is_document = note is not None and note.kind == "document"
     query = f"{_STORED} AND note_id = %s AND NOT activity ORDER BY section_id, start"
     # A document's passages are written before it lists them, and swept after it has ceased to.
     stored = [

@@ -52,6 +52,8 @@ class Revision:
     after: Note
     # The sections, added or deleted, that are stored and indexed already. Nothing below lists them.
     written_ahead: frozenset[str] = frozenset()
+    # Whether a workflow brings the passages beneath its headings up to date afterwards.
+    indexed_later: bool = False
 
     @cached_property
     def rewritten(self) -> list[Pair]:
