@@ -1,6 +1,7 @@
 """Reads keys and bodies from HTTP requests, and turns answers into responses."""
 
 import asyncio
+import io
 from collections.abc import AsyncGenerator, Mapping
 from urllib.parse import quote
 
@@ -86,15 +87,16 @@ def check_length(request: Request, limit: int) -> None:
 async def body(request: Request, limit: int = limits.REQUEST_BYTES) -> bytes:
     """Reads a request's body, and refuses one of more than `limit` bytes."""
     check_length(request, limit)
-    received = bytearray()
+    # Unlike a bytearray, it gives its bytes without copying them, which for an upload would stop the event loop.
+    received = io.BytesIO()
     try:
         async for chunk in request.stream():
-            received += chunk
-            if len(received) > limit:
+            received.write(chunk)
+            if received.tell() > limit:
                 raise too_large(limit)
     except ClientDisconnect:
         raise Refusal("INVALID", "The request was cut off.") from None
-    return bytes(received)
+    return received.getvalue()
 
 
 async def file(request: Request, limit: int) -> tuple[bytes, dict[str, object]]:
