@@ -61,7 +61,7 @@ from commonbrain.core.ledger.store import ledger
 from commonbrain.core.ledger.views import marks
 from commonbrain.core.notes.changes import whole_notes
 from commonbrain.core.notes.views import reading
-from commonbrain.documents.changes import documents
+from commonbrain.documents.changes import documents, reindexing
 from commonbrain.facts.changes import labels
 from commonbrain.facts.views import facts
 from commonbrain.links import store as link_store
@@ -78,7 +78,7 @@ def install() -> None:
     ledger.PROJECTIONS.fill(index, link_store)
     commit.GATES.fill(proposing.hold_if_needed)
     commit.WARNINGS.fill(labels.warning, remote_warning.warning)
-    appending.FOLLOW_UPS.fill(labels.follow_sources)
+    appending.FOLLOW_UPS.fill(labels.follow_sources, reindexing.index_later)
     grants.SPACE_GRANT_SET.fill(ending.end_offers)
     whole_notes.VERSION_CHECKS.fill(documents.check_version_seen)
     marks.FINDERS.fill(rejected.marks, replacements.marks)

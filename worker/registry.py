@@ -13,7 +13,6 @@ from activities.due import DueTasks
 from activities.embedding import Embedding as EmbeddingSteps
 from activities.judging import Judges
 from activities.mailing import Mailer
-from activities.polling import Polls
 from activities.projections import Deriving
 from activities.reconcile import Reconciling
 from activities.remote import Mirroring
@@ -33,7 +32,6 @@ from workflows.due import Due
 from workflows.embedding import Embedding
 from workflows.judging import Judging
 from workflows.mailing import Mailing, Summaries
-from workflows.polling import Polling
 from workflows.projections import Comparison, Rebuild
 from workflows.pulse import Pulse
 from workflows.reconcile import Reconcile
@@ -57,7 +55,6 @@ def all_workflows() -> list[type]:
         Embedding,
         Judging,
         Mailing,
-        Polling,
         Pulse,
         Rebuild,
         Reconcile,
@@ -94,7 +91,6 @@ def all_activities(runtime: Runtime) -> list[Callable[..., object]]:
         Mailer(runtime).send_mail,
         Mailer(runtime).note_mail,
         Mailer(runtime).queue_summaries,
-        Polls(runtime).poll_repositories,
         reconciling.finish_writes,
         reconciling.restart_jobs,
         Mirroring(runtime).mirror_remote,
