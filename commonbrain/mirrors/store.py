@@ -212,6 +212,11 @@ def save_files(conn: Conn, mirror: Mirror, records: Iterable[FileRecord]) -> Non
     conn.cursor().executemany(query, [vars(record) | shared for record in records])
 
 
+def forget_stamps(conn: Conn, mirror_id: str) -> None:
+    """Makes the next round look at every file, changed or not."""
+    conn.execute("UPDATE mirror_files SET stamp = '' WHERE mirror_id = %s", [mirror_id])
+
+
 def delete_files(conn: Conn, mirror_id: str, keys: list[str]) -> None:
     conn.execute("DELETE FROM mirror_files WHERE mirror_id = %s AND key = ANY(%s)", [mirror_id, keys])
 
