@@ -6,7 +6,7 @@ import pytest
 
 from commonbrain.core.notes.rules import paths, terms
 from commonbrain.core.notes.rules.note import Note
-from commonbrain.review.rules import copies, edits, scope, sentences, swaps, values
+from commonbrain.review.rules import amounts, copies, edits, scope, sentences, swaps, values
 
 
 def read(text):
@@ -328,3 +328,27 @@ def test_a_heading_that_moves_out_of_a_page_leaves_links_to_the_rest_alone():
     edit = "See [books](https://a.io/guide#books).", "See [books](https://a.io/library)."
     assert mended(*edit, "Read [the guide](https://a.io/guide) on [triage](https://a.io/guide#triage).") is None
     assert mended(*edit, "[Reading](https://a.io/guide#books)") == "[Reading](https://a.io/library)"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "old", "new", "written", "fixed"),
+    [
+        ("The Atlas service has {} users.", "2 million", "3 million", "2 million", "3 million"),
+        ("The Atlas budget is {} in total.", "$900,000", "$1.5 million", "900,000", "1.5 million"),
+        ("Refunds are paid within {}.", "14 days", "3 weeks", "14 calendar days", "21 calendar days"),
+        ("Refunds are paid within {}.", "30 calendar days", "45 calendar days", "30 days", "45 days"),
+        ("Annual leave is {} in all.", "25 days", "28 days", "twenty-five days", "28 days"),
+        ("The Atlas licence costs {}.", "490", "590", "$490", "$590"),
+    ],
+)
+def test_a_fix_keeps_the_size_and_the_measure_of_an_amount(sentence, old, new, written, fixed):
+    assert mended(sentence.format(old), sentence.format(new), sentence.format(written)) == sentence.format(fixed)
+
+
+@pytest.mark.parametrize("longer", ["twenty-five", "twenty five"])
+def test_the_end_of_a_number_in_words_is_no_number_of_its_own(longer):
+    assert mended("Notice is five days.", "Notice is seven days.", f"Notice is {longer} days.") is None
+
+
+def test_a_number_of_days_is_never_put_before_weeks():
+    assert amounts.with_number("2 weeks", "20") == "20 days"

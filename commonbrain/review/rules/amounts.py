@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from typing import NamedTuple
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen""".split()  # noqa: SIM905
@@ -43,7 +44,7 @@ DATE = (
 TIME = r"\d\d?(?::\d\d)?\s?(?i:[ap]m\b|[ap]\.m\.)|\d\d?:\d\d\b"
 
 _DIGITS = r"\d{1,3}(?:[,\u202f\xa0]\d{3}){1,5}(?:\.\d{1,6})?|\d{1,3}(?:\.\d{3})*,\d\d?(?!\d)|\d{1,18}(?:\.\d{1,6})?"
-_IN_WORDS = rf"(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_SMALL[1:10])})\b)?|{'|'.join(reversed(_SMALL))}"
+_IN_WORDS = rf"(?:{'|'.join(_TENS)})(?:[-\s](?:{'|'.join(_SMALL[1:10])})\b)?|{'|'.join(reversed(_SMALL))}"
 AMOUNT = (
     rf"(?i:(?P<sign>(?:US)?\$|[€£¥₹]|(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD))?(?(sign)\s?)"
     rf"(?P<figure>{_DIGITS}|(?:{_IN_WORDS})\b)"
@@ -59,7 +60,7 @@ def plain(number: Decimal) -> str:
 
 
 def _figure(text: str) -> Decimal:
-    word = text.lower().replace(" ", "-")
+    word = re.sub(r"\s", "-", text.lower())
     if word in _WORDS:
         return Decimal(_WORDS[word])
     if re.search(r",\d\d?$", text):
@@ -67,9 +68,13 @@ def _figure(text: str) -> Decimal:
     return Decimal(re.sub(r"[^\d.]", "", text) or 0)
 
 
+def _number(found: re.Match[str]) -> Decimal:
+    return _figure(found["figure"]) * _SCALES.get((found["scale"] or "").strip().lower(), 1)
+
+
 def amount(found: re.Match[str]) -> tuple[str, str]:
     """Gives the number in a match of `AMOUNT`, and its currency or measure if it has one."""
-    number = _figure(found["figure"]) * _SCALES.get((found["scale"] or "").strip().lower(), 1)
+    number = _number(found)
     written = (found["sign"] or found["unit"] or "").lower()
     for unit in written, written.removesuffix("s"):
         if unit in _CURRENCIES:
@@ -78,6 +83,39 @@ def amount(found: re.Match[str]) -> tuple[str, str]:
             counted_in, times = _UNITS[unit]
             return plain(number * times), counted_in
     return plain(number), ""
+
+
+class _Written(NamedTuple):
+    """An amount's number as it is written, and what `amount` makes of the whole."""
+
+    number: str
+    key: str
+    unit: str
+    # Whether the key counts another unit than the text does, as it counts days for "3 weeks".
+    is_converted: bool
+
+
+def _written(text: str) -> _Written:
+    found = re.fullmatch(AMOUNT, text)
+    assert found
+    key, unit = amount(found)
+    return _Written(found["figure"] + (found["scale"] or ""), key, unit, key != plain(_number(found)))
+
+
+def without_measure(text: str) -> str:
+    """Gives an amount's number alone: 3 million for "$3 million", and 21 for "3 weeks"."""
+    written = _written(text)
+    return written.key if written.is_converted else written.number
+
+
+def with_number(text: str, number: str) -> str:
+    """Gives an amount with another number, which counts what its key does: "2 weeks" with 20 is "20 days"."""
+    written = _written(text)
+    if not written.is_converted:
+        return text.replace(written.number, number, 1)
+    if number == "1":
+        return f"1 {written.unit}"
+    return f"{number} {written.unit}s"
 
 
 def amount_spellings(key: str, unit: str) -> set[str]:

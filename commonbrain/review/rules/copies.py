@@ -251,12 +251,24 @@ def current(change: ValueChange, sentences: list[Sentence]) -> Copy | None:
     return best
 
 
+def _in_the_same_measure(change: ValueChange, written: Token) -> str:
+    """Gives a new amount with a measure where the written one has it, and without where the sentence names it."""
+    new = change.new
+    if new.kind != "amount":
+        return new.text.removeprefix("v")
+    is_measured = written.unit in amounts.MEASURES
+    if not is_measured and new.unit == change.old.unit:
+        return amounts.without_measure(new.text)
+    if is_measured and new.unit not in amounts.MEASURES:
+        return amounts.with_number(written.text, new.text)
+    return new.text
+
+
 def _replacement(change: ValueChange, written: Token) -> str:
     """Gives the new value in a form that fits where the old one is written."""
     new = change.new.text
-    if written.kind == "amount" and written.unit not in amounts.MEASURES and change.new.unit == change.old.unit:
-        figure = re.search(r"\d[\d,.]*(?:[kM]\b)?", new)
-        return figure[0] if figure else new
+    if written.kind == "amount":
+        new = _in_the_same_measure(change, written)
     if written.kind == "amount" and re.search(r"-(?:second|minute|hour|day|week|month|year)$", written.text):
         return new.replace(" ", "-").removesuffix("s")
     if written.kind == "amount" and re.search(r"-[a-z]{3,6}$", new) and change.new.unit in amounts.MEASURES:
