@@ -17,10 +17,10 @@ _CANDIDATES = 200
 # so many, and more among more: the square root of their number.
 _SCORED_EXACTLY = 300
 # The usual length is taken as if there were this many more short passages, since a handful do not show it.
-_UNSEEN = 10
+_UNSEEN, _UNSEEN_WORDS = 10, 30
 
 # A short passage ("Yes, on Friday.") leans on those around it: their words count a little as its own.
-_SHORT_WORDS = 30
+_SHORT_WORDS = 45
 _AROUND = np.array([-3, -2, -1, 1, 2, 3])
 _LENT = np.array([0.18, 0.3, 0.5, 0.3, 0.18, 0.11])
 _FLOWING, _ENOUGH_TO_JUDGE = 0.1, 100
@@ -156,9 +156,15 @@ def _flow(scores: Array) -> float:
     if len(scores) < _ENOUGH_TO_JUDGE:
         return 1
     off = scores - scores.mean()
-    # Over an even span, or two people who take turns would cancel out.
-    alike = (off[:-2] * (off[1:-1] + off[2:])).sum() / (2 * (off * off).sum() or 1)
+    # Where two people take turns, a passage is like the next but one and unlike the next. A sum would cancel out.
+    alike = max((off[:-step] * off[step:]).sum() for step in (1, 2)) / ((off * off).sum() or 1)
     return float(np.clip(alike / _FLOWING, 0, 1))
+
+
+def _replies(shelf: Shelf, at: Array) -> Array:
+    """Gives the passages that directly follow those of `at` that end in a question."""
+    questions = at[shelf.asks[at] & (at + 1 < len(shelf.asks))]
+    return np.asarray(questions[shelf.thread[questions + 1] == shelf.thread[questions]] + 1)
 
 
 def _rarity(holders: int, size: int) -> float:
@@ -194,7 +200,7 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
         return Ranked([], [], [], 0, weights)
 
     # First each passage is scored alone, to choose the candidates.
-    usual_length = (float(shelf.length.sum(dtype="f8")) + _UNSEEN * _SHORT_WORDS) / (size + _UNSEEN)
+    usual_length = (float(shelf.length.sum(dtype="f8")) + _UNSEEN * _UNSEEN_WORDS) / (size + _UNSEEN)
     densities = [term.times / (1 - _B + _B / usual_length * shelf.length.take(term.at)) for term in terms]
     alone = np.zeros(size, "f4")
     for term, weight, density in zip(terms, weights, densities, strict=True):
@@ -202,8 +208,12 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
     least = _GOOD_MATCH * sum(weights) or 1
     alone /= max(alone.max(), least)
     first, matches = _first_scores(meaning, alone)
-    # Neighbours raise a passage, but never make a hit of one that does not match by itself.
     best = _candidates(np.where(matches, first, -np.inf), shelf.gist, max(_CANDIDATES, 2 * count))
+    flow = _flow(first)
+    # Neighbours only raise a passage that matches. But where the order is seen to mean something, what follows
+    # a question is its reply, and need not repeat its words.
+    if flow and size >= _ENOUGH_TO_JUDGE:
+        matches[_replies(shelf, best)] = True
     at = np.unique(np.clip(best[:, None] + np.arange(-2, 3), 0, size - 1))
     at = at[matches[at]]
     if not len(at):
@@ -212,7 +222,7 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
     # Then the candidates are scored again, with a share of their neighbours' words.
     around = np.clip(at[:, None] + _AROUND, 0, size - 1)
     joined = (around == at[:, None] + _AROUND) & (shelf.thread[around] == shelf.thread[at, None])
-    lean = _flow(first) / (1 + (shelf.length[at] / _SHORT_WORDS) ** 2)
+    lean = flow / (1 + (shelf.length[at] / _SHORT_WORDS) ** 2)
     lent = joined * _LENT * lean[:, None]
     scores = np.zeros(len(at))
     near, place = np.unique(np.column_stack([at, around]), return_inverse=True)
