@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
-from api.arguments import CHOICE, Details, Limit, Name, Names, NoteText
+from api.arguments import CHOICE, Details, Etag, Limit, Name, Names, NoteText
 from api.call import Call
 from api.operation import action, change, people, view
 from api.responses import Answer
@@ -88,22 +88,32 @@ async def _load_to_decide(call: Call, given_id: str, verdict: Verdict, reason: s
     return await call.read(load)
 
 
-async def _decide(call: Call, proposal_id: str, verdict: Verdict, reason: str, text: str | None = None) -> Answer:
+async def _decide(
+    call: Call, proposal_id: str, verdict: Verdict, reason: str, text: str | None = None, text_etag: str = ""
+) -> Answer:
     """Records a verdict, and waits for the proposal's workflow to apply it."""
     proposal = await _load_to_decide(call, proposal_id, verdict, reason)
     decision = deciding.Decide(
-        proposal_id=proposal.id, verdict=verdict, reason=reason, text=text, given_at=datetime.now(UTC)
+        proposal_id=proposal.id,
+        verdict=verdict,
+        reason=reason,
+        text=text,
+        text_etag=text_etag,
+        given_at=datetime.now(UTC),
     )
     job = jobs.approval(call.caller.project, proposal.id, proposal.kind, proposal.space)
     return await call.submit(Change([decision]), step=proposal.id, job=job)
 
 
 @action("POST /proposals/{proposal_id}/approve", writes=True, only=people, answers=ProposalOutcome)
-async def approve_proposal(call: Call, proposal_id: Name, reason: Details = "", text: NoteText | None = None) -> Answer:
-    """Approve a proposal. `text` takes the place of its patch_content. `proposal_status` says how it ended."""
+async def approve_proposal(
+    call: Call, proposal_id: Name, reason: Details = "", text: NoteText | None = None, text_etag: Etag = ""
+) -> Answer:
+    """Approve a proposal. `text` takes the place of its patch_content. `proposal_status` says how it ended.
+    One that another approver has edited needs its `text_etag`."""
     if text is not None and not text.strip():
         raise Refusal("INVALID", "The edited text is empty. To turn the proposal down, reject it.")
-    return await _decide(call, proposal_id, "approve", reason, text)
+    return await _decide(call, proposal_id, "approve", reason, text, text_etag)
 
 
 @action("POST /proposals/{proposal_id}/reject", writes=True, only=people, answers=ProposalOutcome)

@@ -68,10 +68,27 @@ def test_an_approver_who_edits_becomes_an_author(team):
     asked = team.ana.write(PLAN, "Goals", "- Hire", "append")
     assert approve(team.lead, asked, text="- Fire") == "pending"
     assert approve(team.lead, asked) == "FORBIDDEN" and team.ana.read(PLAN, "Goals")["content"] == "- Ship"
-    assert "+- Fire" in team.owner.get_proposal(proposal_id=asked["proposal_id"])["diffs"][0]["diff"]
-    assert approve(team.owner, asked, text="- Wait") == "pending"
-    assert approve(team.lead, asked) == "approved"
+    shown = team.owner.get_proposal(proposal_id=asked["proposal_id"])
+    assert "+- Fire" in shown["diffs"][0]["diff"]
+    assert approve(team.owner, asked, text="- Wait", text_etag=shown["text_etag"]) == "pending"
+    shown = team.lead.get_proposal(proposal_id=asked["proposal_id"])
+    assert approve(team.lead, asked, text_etag=shown["text_etag"]) == "approved"
     assert team.ana.read(PLAN, "Goals")["content"] == "- Ship\n- Wait"
+
+
+def test_a_yes_to_the_proposed_text_is_no_yes_to_anothers_edit(project, team, brain):
+    asked = team.ana.write(PLAN, "Goals", "- Hire", "append")
+    proposal = asked["proposal_id"]
+    before = team.owner.get_proposal(proposal_id=proposal)
+    assert approve(team.lead, asked, text="- Fire") == "pending"
+    assert approve(team.owner, asked) == "CONFLICT"
+    assert approve(team.owner, asked, text_etag=before["text_etag"]) == "CONFLICT"
+    [result] = team.owner.decide_proposals(proposal_ids=[proposal], verdict="approve")["results"]
+    assert result["status"] == "CONFLICT" and team.ana.read(PLAN, "Goals")["content"] == "- Ship"
+
+    etag = team.owner.get_proposal(proposal_id=proposal)["text_etag"]
+    assert etag in brain.text("approvals", "show", proposal)
+    assert "approved" in brain.text("approvals", "approve", proposal, "--text-etag", etag, terminal=True)
 
 
 def test_an_agent_with_no_person_needs_two_people(project, team):

@@ -7,7 +7,6 @@ from starlette.responses import Response
 from api.panel.page import page
 from api.panel.visit import Visit
 from api.responses import Answer
-from commonbrain.core.access.rules import etags
 from commonbrain.core.notes.rules import paths
 from commonbrain.core.rules.refusal import Refusal
 
@@ -56,11 +55,6 @@ async def _load(visit: Visit, proposal_id: str) -> Answer:
     return found
 
 
-def _text_etag(proposal: Answer) -> str:
-    """Gives a digest of a proposal's text, which changes when another approver edits it."""
-    return etags.of(proposal.get("patch_content"), proposal.get("diffs"))
-
-
 async def _current_text(visit: Visit, place: str) -> Answer:
     """Reads the note or heading that a proposal was aimed at."""
     file, heading = paths.split_target(place)
@@ -82,7 +76,7 @@ async def _show_proposal(visit: Visit, proposal_id: str, code: int = 200, unsave
         code,
         proposal=found,
         diffs=preview.get("diffs") or found.get("diffs", []),
-        text_etag=_text_etag(found),
+        text_etag=found.get("text_etag", ""),
         outdated=outdated,
         current=current,
         unsaved=unsaved,
@@ -108,15 +102,10 @@ async def _to_next_proposal(visit: Visit, decided: Answer) -> Response:
 
 @page("POST /approvals/{proposal_id}/approve")
 async def approve(visit: Visit, proposal_id: str) -> Response:
-    seen_etag = visit.field("text_etag")
-    if seen_etag:
-        found = await _load(visit, proposal_id)
-        if found["can_decide"] and seen_etag != _text_etag(found):
-            raise Refusal("CONFLICT", "Nothing was approved: someone has just edited this. Read it again.")
     edited = {}
     if "text" in visit.form:
         edited["text"] = visit.field("text")
-    decided = await visit.ask("approve_proposal", proposal_id=proposal_id, **edited)
+    decided = await visit.ask("approve_proposal", proposal_id=proposal_id, **edited, **visit.fields("text_etag"))
     if edited and decided["proposal_status"] in ("superseded", "expired"):
         return await _show_proposal(visit, proposal_id, 409, unsaved=edited["text"])
     return await _to_next_proposal(visit, decided)

@@ -27,7 +27,7 @@ def approve(pending: PendingChange, proposal: Proposal, *, text: str | None, rea
     if text is not None and text != edits.text_of(change):
         tried, frozen = _try_edited(pending, proposal, frozen, change, text)
         # Every earlier approval was of another text, so the proposal starts again.
-        proposal = _aimed_as(proposal, tried)._replace(frozen=frozen, steps=proposal.steps[:1], approved_by=[])
+        proposal = replace(_aimed_as(proposal, tried), frozen=frozen, steps=proposal.steps[:1], approved_by=[])
     proposal = _with_approval(pending, proposal, is_edited=bool(frozen.get("edited_by")))
     pending.then(lambda conn: proposals.save_approvals(conn, proposal))
 
@@ -35,7 +35,7 @@ def approve(pending: PendingChange, proposal: Proposal, *, text: str | None, rea
         pending.then(lambda conn: codes.delete_all(conn, proposal.id))
         approvers = proposing.ask_approvers(pending, "proposal_advanced", proposal)
         return {"proposal_id": proposal.id, "proposal_status": "pending", "approvers": approvers}
-    landed = proposal._replace(trails=owned_places.with_new_places(proposal.trails, tried))
+    landed = replace(proposal, trails=owned_places.with_new_places(proposal.trails, tried))
     if landed.trails != proposal.trails:
         pending.then(lambda conn: proposals.save_approvals(conn, landed))
     log_id = _apply(pending, proposal, frozen, tried, via)
@@ -46,7 +46,7 @@ def approve(pending: PendingChange, proposal: Proposal, *, text: str | None, rea
 
 def _aimed_as(proposal: Proposal, tried: PendingChange) -> Proposal:
     """Gives the proposal with the places that this try of its change reaches."""
-    return proposal._replace(chains=proposing.written_chains(tried), trails=owned_places.trails(tried))
+    return replace(proposal, chains=proposing.written_chains(tried), trails=owned_places.trails(tried))
 
 
 def as_it_stands(pending: PendingChange, proposal: Proposal) -> PendingChange | None:
@@ -124,9 +124,9 @@ def _with_approval(pending: PendingChange, proposal: Proposal, *, is_edited: boo
         if not replace(proposal.asked, step=step).is_for(pending.access):
             break
         approved_by.append(approver)
-    proposal = proposal._replace(approved_by=approved_by)
+    proposal = replace(proposal, approved_by=approved_by)
     if len(approved_by) == len(steps) and _lacks_second_person(pending, proposal, is_edited=is_edited):
-        return proposal._replace(steps=[*steps, SECOND_PERSON_STEP + proposal.space])
+        return replace(proposal, steps=[*steps, SECOND_PERSON_STEP + proposal.space])
     return proposal
 
 

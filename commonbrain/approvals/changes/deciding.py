@@ -44,6 +44,9 @@ class Decide(Op, stored_as="Decide"):
     reason: str = ""
     # The approver's own text, in place of the proposed one.
     text: str | None = None
+    # The `text_etag` that the approver cited, or "" if they cited none. A code's verdict has None:
+    # an edit ends the codes that were fetched before it.
+    text_etag: str | None = None
     via: str = "api"
     # A verdict given in time counts, however long Temporal was away.
     given_at: datetime
@@ -62,7 +65,19 @@ class Decide(Op, stored_as="Decide"):
         if self.verdict == "reject":
             summary = f"was rejected by {pending.author.id}"
             return ending.end(pending, proposal, "rejected", summary, self.reason)
+        self._check_seen(proposal)
         return approving.approve(pending, proposal, text=self.text, reason=self.reason, via=self.via)
+
+    def _check_seen(self, proposal: Proposal) -> None:
+        """Refuses a yes that may be to the text as it was before another approver edited it."""
+        assert proposal.frozen
+        if self.text_etag in (None, proposals.text_etag(proposal.frozen)):
+            return
+        if self.text_etag:
+            raise Refusal("CONFLICT", "Nothing was approved: someone has just edited this. Read it again.")
+        if proposal.frozen.get("edited_by"):
+            why = "Nothing was approved: an approver has edited this. Read it, then approve it with its text_etag."
+            raise Refusal("CONFLICT", why)
 
 
 class Withdraw(Op, stored_as="Withdraw"):

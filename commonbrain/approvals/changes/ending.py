@@ -1,5 +1,6 @@
 """Closes proposals, and tells their authors."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Literal, NotRequired
 
@@ -45,9 +46,9 @@ def close(
     log_id: int | None = None,
 ) -> ProposalOutcome:
     """Stores a proposal's last status, and tells webhooks. The caller logs the event."""
-    closed = proposal._replace(status=status, decided_at=pending.now, reviewer_note=reason or None, log_id=log_id)
+    closed = replace(proposal, status=status, decided_at=pending.now, reviewer_note=reason or None, log_id=log_id)
     if status in ("approved", "rejected", "withdrawn"):
-        closed = closed._replace(decided_by=pending.author.id)
+        closed = replace(closed, decided_by=pending.author.id)
     pending.then(lambda conn: proposals.save_ending(conn, closed))
     pending.then(lambda conn: codes.delete_all(conn, proposal.id))
     webhooks.announce(pending, f"proposal_{status}", proposal)

@@ -1,14 +1,15 @@
 """Stores and finds proposals."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal, LiteralString, NamedTuple, NotRequired, TypedDict
 
-from psycopg.rows import class_row
 from psycopg.types.json import Jsonb
 
 from commonbrain.approvals.rules import Asked, ProposalStatus, current_step
-from commonbrain.core.db.database import Conn, column, first_row, first_value, rows
+from commonbrain.core.access.rules import etags
+from commonbrain.core.db.database import Conn, column, first_row, first_value, row_iterator, rows
 from commonbrain.core.ledger.rules.approval_needs import ProposalKind, ShownDiff
 from commonbrain.core.ledger.store.ledger import SettledStatus
 from commonbrain.core.notes.rules.kinds import Sensitivity
@@ -43,11 +44,16 @@ class Frozen(FrozenText):
     edited_by: NotRequired[list[str]]
 
 
-class Proposal(NamedTuple):
-    id: str
+def text_etag(frozen: Frozen) -> str:
+    """Gives a digest of what a decider is shown. It changes when an approver edits the text."""
+    return etags.of(frozen["diffs"])
+
+
+@dataclass(frozen=True)
+class _Asking:
+    """The columns that say who is asked."""
+
     author_id: str
-    key_id: str | None
-    kind: ProposalKind
     space: str
     sensitivity: Sensitivity
     # Who must approve, in order, and who has so far.
@@ -55,6 +61,32 @@ class Proposal(NamedTuple):
     approved_by: list[str]
     chains: list[list[str]]
     trails: list[list[str]] | None
+
+    @property
+    def asked(self) -> Asked:
+        step = current_step(self.steps, self.approved_by)
+        trails = self.trails or ()
+        return Asked(self.author_id, self.space, step, self.chains, self.sensitivity, self.approved_by, trails)
+
+
+@dataclass(frozen=True)
+class AlikeProposals(_Asking):
+    """A number of waiting proposals that all put the same question."""
+
+    total: int
+
+
+@dataclass(frozen=True)
+class ProposalHeader(_Asking):
+    """As much of a proposal as decides who may see it."""
+
+    id: str
+    kind: ProposalKind
+
+
+@dataclass(frozen=True)
+class Proposal(ProposalHeader):
+    key_id: str | None
     # The notes and paths by which erasure finds it.
     about: list[str]
     created_at: datetime
@@ -67,50 +99,6 @@ class Proposal(NamedTuple):
     decided_by: str | None = None
     log_id: int | None = None
     reviewer_note: str | None = None
-
-    @property
-    def asked(self) -> Asked:
-        return _asked(self)
-
-
-class Heading(NamedTuple):
-    """As much of a proposal as decides who may see it."""
-
-    id: str
-    author_id: str
-    kind: ProposalKind
-    space: str
-    sensitivity: Sensitivity
-    steps: list[str]
-    approved_by: list[str]
-    chains: list[list[str]]
-    trails: list[list[str]] | None
-
-    @property
-    def asked(self) -> Asked:
-        return _asked(self)
-
-
-class AlikeProposals(NamedTuple):
-    """A number of waiting proposals that all put the same question."""
-
-    total: int
-    author_id: str
-    space: str
-    sensitivity: Sensitivity
-    steps: list[str]
-    approved_by: list[str]
-    chains: list[list[str]]
-    trails: list[list[str]] | None
-
-    @property
-    def asked(self) -> Asked:
-        return _asked(self)
-
-
-def _asked(row: Proposal | Heading | AlikeProposals) -> Asked:
-    step = current_step(row.steps, row.approved_by)
-    return Asked(row.author_id, row.space, step, row.chains, row.sensitivity, row.approved_by, row.trails or ())
 
 
 _PROPOSALS = """
@@ -171,7 +159,7 @@ def other_offers(conn: Conn, project: str, offer: Proposal, *, only_older: bool)
     return rows(conn, AlikeProposals, query, params)
 
 
-def headings(conn: Conn, project: str, status: str, after: str | None) -> Iterator[Heading]:
+def headers(conn: Conn, project: str, status: str, after: str | None) -> Iterator[ProposalHeader]:
     """Gives the proposals with a status, or `all`, that follow the proposal `after`.
 
     Those that wait come oldest first, and any other list newest first.
@@ -187,8 +175,7 @@ def headings(conn: Conn, project: str, status: str, after: str | None) -> Iterat
                SELECT created_at, id FROM proposals WHERE id = %(after)s AND project_id = %(project)s))
         ORDER BY created_at {order}, id {order}"""
     # A row is parsed only when it is reached, and a page seldom reaches them all.
-    cursor = conn.cursor(row_factory=class_row(Heading))
-    return iter(cursor.execute(query, {"project": project, "status": status, "after": after}))
+    return row_iterator(conn, ProposalHeader, query, {"project": project, "status": status, "after": after})
 
 
 class Clock(NamedTuple):
@@ -237,7 +224,7 @@ def insert(conn: Conn, project: str, proposal: Proposal) -> None:
                 %(steps)s, '{}', %(chains)s, %(trails)s, %(about)s, %(created_at)s, %(remind_at)s,
                 %(expires_at)s, %(frozen)s)"""
     as_json = {"chains": Jsonb(proposal.chains), "trails": Jsonb(proposal.trails), "frozen": Jsonb(proposal.frozen)}
-    conn.execute(query, {**proposal._asdict(), **as_json, "project": project})
+    conn.execute(query, {**vars(proposal), **as_json, "project": project})
 
 
 def save_approvals(conn: Conn, proposal: Proposal) -> None:
@@ -255,7 +242,7 @@ def save_ending(conn: Conn, proposal: Proposal) -> None:
         """UPDATE proposals SET status = %(status)s, decided_at = %(decided_at)s,
                decided_by = %(decided_by)s, reviewer_note = %(reviewer_note)s, log_id = %(log_id)s
            WHERE id = %(id)s""",
-        proposal._asdict(),
+        vars(proposal),
     )
     change_status = "applied" if proposal.status == "approved" else "refused"
     conn.execute(

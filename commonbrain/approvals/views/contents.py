@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict
 
-from commonbrain.approvals.store.proposals import Frozen, Proposal
+from commonbrain.approvals.store.proposals import Frozen, Proposal, text_etag
 from commonbrain.core.access.rules.access import audience
 from commonbrain.core.access.rules.policy import Grant, Level
 from commonbrain.core.access.store.live_keys import keyless_agents
@@ -39,6 +39,8 @@ class ProposalContents(TypedDict, total=False):
     # For those who decide it.
     sensitivity: Sensitivity
     diffs: list[ShownDiff]
+    # To cite in an approval.
+    text_etag: str
     audience: list[str]
     edited_by: list[str]
 
@@ -79,6 +81,7 @@ def contents(reader: Reader, proposal: Proposal, frozen: Frozen, *, is_decider: 
     if is_decider:
         shown["sensitivity"] = proposal.sensitivity
         shown["diffs"] = frozen["diffs"]
+        shown["text_etag"] = text_etag(frozen)
         if proposal.kind != "access":
             shown["audience"] = _audience(reader, proposal, frozen)
     return shown | _edit_known_only_to_the_log(reader, proposal, frozen)

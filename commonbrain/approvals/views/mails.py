@@ -73,9 +73,9 @@ def _of_proposals(reader: Reader, settings: Settings, batch: Batch, review_items
     conn, project = reader.conn, reader.project
     new = {about.partition(" ")[0] for about in batch.about}
     waiting = [
-        heading.id
-        for heading in proposals.headings(conn, project, "pending", None)
-        if (batch.kind == "summary" or heading.id in new) and _waits_for(reader, heading)
+        header.id
+        for header in proposals.headers(conn, project, "pending", None)
+        if (batch.kind == "summary" or header.id in new) and _waits_for(reader, header)
     ]
     if not waiting and not review_items:
         return None
@@ -90,9 +90,9 @@ def _of_proposals(reader: Reader, settings: Settings, batch: Batch, review_items
     return wording.summary_mail(shown, len(waiting), list_url, review_items, settings.panel_url(project, "/review"))
 
 
-def _waits_for(reader: Reader, heading: proposals.Heading) -> bool:
+def _waits_for(reader: Reader, header: proposals.ProposalHeader) -> bool:
     # The first test is the cheap one.
-    return heading.asked.may_approve(reader.access) and reader.who.id in heading.asked.approvers(reader.policy)
+    return header.asked.may_approve(reader.access) and reader.who.id in header.asked.approvers(reader.policy)
 
 
 def _of_webhooks(reader: Reader, settings: Settings, batch: Batch) -> tuple[str, list[str]] | None:

@@ -39,8 +39,8 @@ class Offers(TypedDict):
 
 
 def waiting(reader: Reader) -> Offers:
-    headings = proposals.headings(reader.conn, reader.project, "pending", None)
-    mine = (each.id for each in headings if each.kind == "memory" and each.asked.may_approve(reader.access))
+    headers = proposals.headers(reader.conn, reader.project, "pending", None)
+    mine = (each.id for each in headers if each.kind == "memory" and each.asked.may_approve(reader.access))
     ids = list(islice(mine, _PAGE + 1))
     found = proposals.by_ids(reader.conn, reader.project, ids[:_PAGE])
     offers = [_shown(reader, found[each]) for each in ids[:_PAGE] if found[each].frozen]

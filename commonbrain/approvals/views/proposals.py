@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from commonbrain.approvals.rules import ProposalStatus, author_of
 from commonbrain.approvals.store import proposals
-from commonbrain.approvals.store.proposals import Frozen, Heading, Proposal
+from commonbrain.approvals.store.proposals import Frozen, Proposal, ProposalHeader
 from commonbrain.approvals.views.contents import ProposalContents, contents
 from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.ledger.rules.approval_needs import ProposalKind
@@ -75,12 +75,12 @@ class ProposalDetail(ListedProposal, ProposalContents):
 def listing(reader: Reader, status: str, limit: int, after: str | None, *, yours: bool = False) -> ProposalPage:
     """Lists the proposals that the reader has a part in, or with `yours` those that they may approve."""
     parts: dict[str, Part] = {}
-    for heading in proposals.headings(reader.conn, reader.project, status, after):
-        if yours and not heading.asked.may_approve(reader.access):
+    for header in proposals.headers(reader.conn, reader.project, status, after):
+        if yours and not header.asked.may_approve(reader.access):
             continue
-        part = _part(reader, heading)
+        part = _part(reader, header)
         if part:
-            parts[heading.id] = part
+            parts[header.id] = part
         if len(parts) > limit:
             break
     page = list(parts)[:limit]
@@ -111,7 +111,7 @@ def show(reader: Reader, given_id: str) -> ProposalDetail | Mapping[str, object]
     return _own_outcome(reader, ids.change_id(given_id))
 
 
-def _part(reader: Reader, proposal: Proposal | Heading) -> Part | None:
+def _part(reader: Reader, proposal: ProposalHeader) -> Part | None:
     """Gives the reader's part in a proposal: decider, author or messenger. Gives None if they have none."""
     asked, me = proposal.asked, reader.who
     # Whoever approved the first step of an offer of a space keeps their view of it.

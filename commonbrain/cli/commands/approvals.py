@@ -62,13 +62,15 @@ def _print_proposal(proposal: Answer) -> None:
     author = proposal["agent_id"]
     if proposal["person"]:
         author += f", for {proposal['person']}"
-    gives = importance = expires = None
+    gives = importance = expires = text_etag = None
     if "subject" in proposal:
         gives = f"{proposal['access']} to {proposal['subject']}"
     if proposal.get("importance") != "normal":
         importance = proposal.get("importance")
     if proposal["status"] == "pending":
         expires = output.time(proposal["expires_at"])
+    if proposal["can_decide"] and "edited_by" in proposal:
+        text_etag = proposal.get("text_etag")
     output.fields(
         proposal=f"{proposal['proposal_id']} ({proposal['kind']}), {proposal['status']}",
         author=author,
@@ -80,6 +82,7 @@ def _print_proposal(proposal: Answer) -> None:
         waits_for=proposal["approvers"],
         approved_by=proposal["approved_by"],
         edited_by=proposal.get("edited_by"),
+        text_etag=text_etag,
         importance=importance,
         subagent=proposal.get("subagent_role"),
         expires=expires,
@@ -119,14 +122,23 @@ def _decision_line(decision: Answer) -> str:
     return f"{decision['proposal_id']}: {ending}"
 
 
-def decide(session: Session, ids: list[str], verdict: str, reason: str | None, text: str | None = None) -> int:
+def decide(
+    session: Session,
+    ids: list[str],
+    verdict: str,
+    reason: str | None,
+    text: str | None = None,
+    text_etag: str | None = None,
+) -> int:
     """Sends a verdict. Gives 1 unless each proposal ended as asked, or went to its next approver."""
     session.require_person()
     if len(ids) == 1:
-        answer = session.call("POST", route_to("proposals", ids[0], verdict), reason=reason, text=text)
+        answer = session.call(
+            "POST", route_to("proposals", ids[0], verdict), reason=reason, text=text, text_etag=text_etag
+        )
         decisions = [answer]
-    elif text is not None:
-        raise Failure("--edit goes with one proposal.")
+    elif text is not None or text_etag:
+        raise Failure("--edit and --text-etag go with one proposal.")
     else:
         answer = session.call("POST", "/decisions", proposal_ids=ids, verdict=verdict, reason=reason)
         decisions = answer["results"]
@@ -152,12 +164,15 @@ def approve(
     proposal_ids: _Proposals,
     reason: Annotated[str | None, Option(help="a note for the author")] = None,
     edit: Annotated[str | None, Option(metavar="FILE", help="approve this text instead of the proposed one")] = None,
+    text_etag: Annotated[
+        str | None, Option(metavar="ETAG", help="from `brain approvals show`, if another approver has edited it")
+    ] = None,
 ) -> int:
     """Approve proposals."""
     text = None
     if edit:
         text = local_files.read_text(edit)
-    return decide(session, proposal_ids, "approve", reason, text)
+    return decide(session, proposal_ids, "approve", reason, text, text_etag)
 
 
 @command("approvals reject")
