@@ -90,11 +90,12 @@ async def _answer_once(call: Call, key: conversations.Key, request: reply.Reques
         if key.id and not is_saved:
             call.served = None
             return None
-    call.hub.cursors.move(call.caller, call.caller.head)
+    if not key.id.startswith(conversations.SUBAGENT):
+        call.hub.cursors.move(call.caller, call.caller.head)
     return answer.text
 
 
-@action("POST /context", group="sync", tool=True, rest_only=("restart",))
+@action("POST /context", group="sync", tool=True, rest_only=("restart", "missed", "subagent"))
 async def get_context(
     call: Call,
     prompt: Annotated[str, about("The task or question")] = "",
@@ -102,12 +103,17 @@ async def get_context(
     session: Annotated[Name, BeforeValidator(number_as_text), about("Any id, one per conversation")] = "",
     max_tokens: Tokens | None = None,
     restart: Annotated[bool, about("Send the brief again, as after compaction")] = False,
+    missed: Annotated[bool, about("The last answer did not arrive: restart, and send its corrections again")] = False,
+    subagent: Annotated[bool, about("The session is a subagent's, so its news is kept for the next session")] = False,
 ) -> Context:
     """What the team knows that bears on your work: a brief first, then only what is new."""
     caller = call.caller
-    key = conversations.Key(caller.project, caller.who.id, digest(session) if session else "")
+    session_id = digest(session) if session else ""
+    if subagent and session:
+        session_id = conversations.SUBAGENT + session_id
+    key = conversations.Key(caller.project, caller.who.id, session_id)
     origin = repos.normalised(repo)[: repos.REPO_CHARS]
-    request = reply.Request(await _questions(call, prompt), origin, max_tokens, restart, call.now())
+    request = reply.Request(await _questions(call, prompt), origin, max_tokens, restart, missed, call.now())
     for _ in range(_TRIES):
         text = await _answer_once(call, key, request)
         if text is not None:

@@ -47,6 +47,14 @@ def test_the_brief_comes_at_the_start_and_again_after_compaction(laptop, listene
     assert listener.headers["user-agent"] == "commonbrain-client"
 
 
+def test_a_subagent_is_briefed_in_a_session_of_its_own(laptop, listener):
+    laptop.hook("SessionStart")
+    output = laptop.hook("SubagentStart", agent_id="a1")["hookSpecificOutput"]
+    assert output == {"hookEventName": "SubagentStart", "additionalContext": "Prices are in €."}
+    parent, subagent = listener.bodies
+    assert subagent["subagent"] and not parent["subagent"] and subagent["session"] != parent["session"]
+
+
 def test_a_prompt_goes_with_its_repository_and_no_credentials_and_is_not_stored(laptop, listener):
     shop = laptop.clone("shop", "https://ana:hunter2@github.com/acme/shop.git")
     (shop / "src").mkdir()
@@ -71,7 +79,9 @@ def test_a_prompt_goes_on_without_a_server_that_dribbles_and_the_next_makes_up_f
     listener.dribbles = False
     change_profile(laptop, wait_seconds=45)
     assert laptop.hook("UserPromptSubmit", prompt="Again")
-    assert next(body for body in listener.bodies if body["prompt"] == "Again")["restart"]
+    assert next(body for body in listener.bodies if body["prompt"] == "Again")["missed"]
+    laptop.hook("UserPromptSubmit", prompt="Once more")
+    assert not listener.bodies[-1]["missed"]
 
 
 def test_a_hook_takes_an_answer_in_chunks_and_uses_the_stored_proxy(laptop, listener):
@@ -136,7 +146,8 @@ def test_cursor_and_vs_code_are_answered_in_their_own_words_and_only_once(laptop
     in_cursor, in_code = ".cursor/hooks.json", ".copilot/hooks/commonbrain.json"
     assert laptop.hook("preCompact", in_cursor, **cursor) == {}
     assert laptop.hook("beforeSubmitPrompt", in_cursor, prompt="Hi", **cursor)["additional_context"]
-    assert listener.bodies == [{"prompt": "Hi", "repo": "host:a/b", "session": "c", "restart": True}]
+    flags = {"restart": True, "missed": False, "subagent": False}
+    assert listener.bodies == [{"prompt": "Hi", "repo": "host:a/b", "session": "c", **flags}]
     # Both also run the hooks in Claude Code's settings.
     assert laptop.hook("UserPromptSubmit", **cursor) == laptop.hook("UserPromptSubmit", timestamp="now") == {}
     for _ in range(3):

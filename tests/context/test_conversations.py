@@ -110,6 +110,23 @@ def test_a_warning_that_is_withdrawn_is_taken_back(project, talk):
     assert f"log entry {logged['log_id']} · has been withdrawn" in told_once(talk)
 
 
+def test_corrections_that_did_not_arrive_come_again(project, talk):
+    logged = ok(project.agent("ops").log_agent_activity(summary="The queue is down", affects=["all"]))
+    assert "queue is down" in talk.ask()
+    undo(project, logged)
+    ok(project.owner.move_note(path=JOBS, to="Trash/"))
+    for told in talk.ask(), talk.ask(missed=True), talk.ask(missed=True):
+        assert "has been withdrawn" in told and "is now removed" in told
+    assert "## Corrections" not in talk.ask(restart=True)
+
+
+def test_news_that_only_a_subagent_heard_reaches_the_next_session(project, talk):
+    ok(project.agent("ops").log_agent_activity(summary="The queue is down", affects=["all"]))
+    brief = Conversation(talk.agent).ask(subagent=True)
+    assert "Celery" in brief and "queue is down" in brief
+    assert "queue is down" in Conversation(talk.agent).ask()
+
+
 def test_an_agent_hears_how_its_offers_ended(project):
     project.person("ana")
     agent = project.agent("member", person="ana")

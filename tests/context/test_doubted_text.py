@@ -21,6 +21,8 @@ def test_a_stale_value_is_marked_in_a_brief_and_corrected_once_for_those_who_rea
 
     told = talk.ask("thanks")
     assert "## Corrections" in told and WARNING in told and "real checkout" not in told
+    again = talk.ask("thanks", missed=True)
+    assert "## Corrections" in again and WARNING in again
     assert talk.ask("thanks") == ""
     fresh = Conversation(agent)
     assert fresh.ask().count(WARNING) == 1 and fresh.ask() == ""

@@ -9,6 +9,7 @@ from contextlib import suppress
 from ..connection import Json, Unreachable
 from ..deadline import within
 from ..profile import Profile
+from .dialects import Event
 from .plain_http import connection_of
 from .session import Session
 
@@ -45,24 +46,25 @@ def _for_search(prompt: str) -> str:
     return prompt.replace("\0", " ").encode(errors="replace").decode()
 
 
-def fetch(profile: Profile, session: Session, cwd: str, prompt: str, deadline: float) -> str:
+def fetch(profile: Profile, session: Session, event: Event, prompt: str, deadline: float) -> str:
     """Gives the context, or nothing if it has not come by `deadline`, a time of `time.monotonic`."""
 
     def ask() -> Json:
-        if cwd != session.cwd:
-            session.repo = origin_of(cwd)
-            session.cwd = cwd
+        if event.cwd != session.cwd:
+            session.repo = origin_of(event.cwd)
+            session.cwd = event.cwd
         body = {"prompt": _for_search(prompt), "repo": session.repo, "session": session.id}
-        return connection_of(profile).send("POST", "/api/v1/context", {**body, "restart": session.needs_brief})
+        flags = {"restart": session.needs_brief, "missed": session.missed_answer, "subagent": bool(event.subagent)}
+        return connection_of(profile).send("POST", "/api/v1/context", {**body, **flags})
 
     try:
         answer = within(deadline - time.monotonic(), ask)
     except Unreachable as error:
         # The server may count as sent what never arrived, so the next prompt starts over.
-        session.needs_brief = session.needs_brief or error.sent
+        session.missed_answer = session.missed_answer or error.sent
         return ""
     session.key_is_refused = answer.get("status") == "UNAUTHENTICATED"
     if "context" not in answer:
         return ""
-    session.needs_brief = False
+    session.needs_brief = session.missed_answer = False
     return str(answer["context"])

@@ -67,6 +67,8 @@ def with_context(client: str, step: str, context: str) -> Json:
         return {"continue": True, "additional_context": context}
     if step == "start":
         name = "SessionStart"
+    elif step == "subagent":
+        name = "SubagentStart"
     elif client == "gemini":
         name = "BeforeAgent"
     else:

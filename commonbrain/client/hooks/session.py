@@ -22,8 +22,9 @@ class Session:
             stored = json.load(file)
         self.cwd: str = stored.get("cwd", "")
         self.repo: str = stored.get("repo", "")
-        # The model lacks something that the server counts as sent: it was compacted away, or came too late.
+        # The model lacks something that the server counts as sent: it was compacted away, or else it came too late.
         self.needs_brief: bool = stored.get("needs_brief", False)
+        self.missed_answer: bool = stored.get("missed_answer", False)
         # Changes at each compaction, for a client that has no event for one.
         self.summary_mark: str = stored.get("summary_mark", "")
         # The model has been asked what to keep, or has saved without being asked.

@@ -27,7 +27,7 @@ class Hook:
         self.deadline = began + profile.wait_seconds
 
     def _context(self, prompt: str) -> str:
-        text = context.fetch(self.profile, self.session, self.event.cwd, prompt, self.deadline)
+        text = context.fetch(self.profile, self.session, self.event, prompt, self.deadline)
         # A full disk must not cost the model what the server now counts as sent.
         with suppress(OSError):
             self.session.save()
@@ -52,6 +52,10 @@ class Hook:
             self.session.save()
             return {}
         return self._output("start", [self._context("")])
+
+    def subagent(self) -> Json:
+        """Gives a subagent the brief. It starts with none of what its parent was sent."""
+        return self._output("subagent", [self._context("")])
 
     def prompt(self) -> Json:
         """Gives the news, and what bears on the prompt."""
@@ -101,7 +105,10 @@ class Hook:
             return {"status": "UNAVAILABLE", "error": str(error)}
 
 
-_STEPS = {step.__name__: step for step in (Hook.start, Hook.prompt, Hook.compact, Hook.tool, Hook.stop, Hook.check)}
+_STEPS = {
+    step.__name__: step
+    for step in (Hook.start, Hook.subagent, Hook.prompt, Hook.compact, Hook.tool, Hook.stop, Hook.check)
+}
 
 
 def _answer(folder: str, step: str, began: float) -> Json:

@@ -83,7 +83,9 @@ _CLAUDE_EVENTS = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PostTo
 def _claude_code(to: Installer) -> None:
     state_folder = to.home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     to.edit(state_folder / ".claude.json", "json", ("setting", ["mcpServers", SERVER], {"type": "stdio", **to.server}))
-    groups = {event: {"hooks": [to.handler(step, always_bash=True)]} for event, step in _CLAUDE_EVENTS.items()}
+    # Codex needs no such hook, since it runs a prompt's hook in a subagent too.
+    steps = {**_CLAUDE_EVENTS, "SubagentStart": "subagent"}
+    groups = {event: {"hooks": [to.handler(step, always_bash=True)]} for event, step in steps.items()}
     to.edit(to.home / "settings.json", "json", ("item", ["permissions", "allow"], f"mcp__{SERVER}"), *_hooks(groups))
     to.instruct(to.home / "CLAUDE.md")
 

@@ -27,6 +27,30 @@ class Sent:
     voided_by: list[str] = field(default_factory=list)
 
 
+def _dumped(sections: list[tuple[str, Sent]]) -> list[list[Any]]:
+    """Gives a list, because PostgreSQL does not keep the order of an object's keys."""
+    return [
+        [section_id, sent.note_id, sent.log_id, [list(span) for span in sent.spans[-_MOST_SPANS:]], sent.voided_by]
+        for section_id, sent in sections
+    ]
+
+
+def _loaded(sections: list[list[Any]]) -> dict[str, Sent]:
+    return {
+        section_id: Sent(note_id, log_id, [(start, end) for start, end in spans], voided_by)
+        for section_id, note_id, log_id, spans, voided_by in sections
+    }
+
+
+@dataclass
+class Corrected:
+    """What an answer's corrections were about, as it stood before them."""
+
+    sections: dict[str, Sent] = field(default_factory=dict)
+    entries: list[int] = field(default_factory=list)
+    stale_ids: list[str] = field(default_factory=list)
+
+
 @dataclass
 class Session:
     """One conversation of one caller."""
@@ -44,33 +68,36 @@ class Session:
     owed_notes: list[str] = field(default_factory=list)
     # The stale values that it has been warned of.
     stale_ids: list[str] = field(default_factory=list)
+    # Of the last answer, which may turn out not to have arrived.
+    corrected: Corrected = field(default_factory=Corrected)
 
     def dump(self) -> dict[str, Any]:
         """Gives the JSON that is stored, without the oldest of what was sent if there is too much."""
-        # A list, because PostgreSQL does not keep the order of an object's keys.
-        sections = [
-            [section_id, sent.note_id, sent.log_id, [list(span) for span in sent.spans[-_MOST_SPANS:]], sent.voided_by]
-            for section_id, sent in list(self.sections.items())[-MOST_SECTIONS:]
-        ]
+        corrected = self.corrected
         return {
             "cursor": self.cursor,
             "repo": self.repo,
             "is_briefed": self.is_briefed,
-            "sections": sections,
+            "sections": _dumped(list(self.sections.items())[-MOST_SECTIONS:]),
             "entries": self.entries[-MOST_ENTRIES:],
             "owed_entries": self.owed_entries[:MOST_OWED],
             "owed_notes": self.owed_notes[:MOST_OWED],
             "stale_ids": self.stale_ids[-MOST_SECTIONS:],
+            "corrected": [_dumped(list(corrected.sections.items())), corrected.entries, corrected.stale_ids],
         }
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Session":
-        sections = {
-            section_id: Sent(note_id, log_id, [(start, end) for start, end in spans], voided_by)
-            for section_id, note_id, log_id, spans, voided_by in stored["sections"]
-        }
+        sections, entries, stale_ids = stored.get("corrected", ([], [], []))
+        corrected = Corrected(_loaded(sections), entries, stale_ids)
         lists = {name: list(stored.get(name, ())) for name in ("entries", "owed_entries", "owed_notes", "stale_ids")}
-        return cls(**{**stored, **lists, "sections": sections})
+        return cls(**{**stored, **lists, "sections": _loaded(stored["sections"]), "corrected": corrected})
+
+    def owe_corrections_again(self) -> None:
+        """Counts the last answer's corrections as not sent."""
+        self.sections |= self.corrected.sections
+        self.entries += self.corrected.entries
+        self.stale_ids = [stale_id for stale_id in self.stale_ids if stale_id not in self.corrected.stale_ids]
 
     def restart(self) -> None:
         """Lets everything be sent again. A summary may keep the gist of it, so corrections go on."""

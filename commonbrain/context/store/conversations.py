@@ -11,6 +11,8 @@ KEPT = timedelta(days=14)
 """How long a conversation is remembered after it was last sent something or the log moved."""
 
 MOST_PER_CALLER = 100
+SUBAGENT = "subagent:"
+"""Starts the id of a subagent's conversation. What it hears has not reached its caller's next session."""
 
 
 class Key(NamedTuple):
@@ -32,8 +34,8 @@ def load(conn: Conn, key: Key) -> Stored | None:
 def latest(conn: Conn, project: str, caller_id: str) -> Stored | None:
     """Gives the conversation in which the caller was last here."""
     query = """SELECT version, state FROM conversations WHERE project_id = %s AND caller_id = %s
-               ORDER BY used_at DESC LIMIT 1"""
-    return first_row(conn, Stored, query, [project, caller_id])
+               AND NOT starts_with(id, %s) ORDER BY used_at DESC LIMIT 1"""
+    return first_row(conn, Stored, query, [project, caller_id, SUBAGENT])
 
 
 def save(conn: Conn, key: Key, version: int, state: dict[str, Any]) -> bool:
@@ -56,12 +58,16 @@ def save(conn: Conn, key: Key, version: int, state: dict[str, Any]) -> bool:
 
 
 def _forget_old(conn: Conn, key: Key) -> None:
-    """Deletes every conversation that has expired, and this caller's oldest if they have too many."""
+    """Deletes every conversation that has expired, and this caller's oldest if they have too many.
+
+    Subagents' are counted apart, so that they never push out their parent's.
+    """
     query = """
         DELETE FROM conversations WHERE ctid = ANY(ARRAY(
             SELECT ctid FROM conversations
             WHERE used_at < now() - %(kept)s OR (project_id = %(project)s AND caller_id = %(caller_id)s AND id IN (
                 SELECT id FROM conversations WHERE project_id = %(project)s AND caller_id = %(caller_id)s
+                  AND starts_with(id, %(subagent)s) = starts_with(%(id)s, %(subagent)s)
                 ORDER BY used_at DESC OFFSET %(most)s))
             FOR UPDATE SKIP LOCKED))"""
-    conn.execute(query, {**key._asdict(), "kept": KEPT, "most": MOST_PER_CALLER})
+    conn.execute(query, {**key._asdict(), "kept": KEPT, "most": MOST_PER_CALLER, "subagent": SUBAGENT})

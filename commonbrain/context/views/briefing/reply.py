@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from commonbrain.context.rules import layout
-from commonbrain.context.rules.layout import BRIEF_CHARS, PROMPT_CHARS, Group, Item, Layout, Room
+from commonbrain.context.rules.layout import BRIEF_CHARS, PROMPT_CHARS, Group, Item, Known, Layout, Room
 from commonbrain.context.rules.prompts import Question
-from commonbrain.context.rules.session import Sent, Session
+from commonbrain.context.rules.session import Corrected, Sent, Session
 from commonbrain.context.store import conversations
 from commonbrain.context.views.briefing import corrections, news, standing
 from commonbrain.context.views.briefing.corrections import Corrections
@@ -25,6 +25,8 @@ class Request:
     repo: str
     max_tokens: int | None
     restart: bool
+    # Whether the last answer did not arrive.
+    missed: bool
     now: datetime
     state: dict[str, Any] | None = None
 
@@ -97,6 +99,24 @@ def _standing(occasion: Occasion, session: Session, *, is_brief: bool) -> standi
     return gathered
 
 
+def _restart(session: Session, found: Corrections) -> None:
+    """Lets everything be sent again. It comes after the corrections are found, since those need what was sent."""
+    session.restart()
+    found.known = Known()
+    for record in filter(None, found.records.values()):
+        record.spans = []
+
+
+def _corrected(session: Session, laid_out: Layout) -> Corrected:
+    """Gives what an answer corrects. Call it before the conversation's records are brought up to date."""
+    sent = [item for item in laid_out.sent if item.group is Group.CORRECTIONS]
+    return Corrected(
+        {section_id: session.sections[section_id] for item in sent for section_id in item.corrects},
+        [item.withdraws for item in sent if item.withdraws],
+        [stale_id for item in sent for stale_id in item.stale_ids],
+    )
+
+
 def _note_sent(reader: Reader, session: Session, found: Corrections, laid_out: Layout) -> None:
     """Brings the conversation's records up to date, and notes for the receipt what is being sent."""
     still_owed = {section_id for item in laid_out.left_out for section_id in item.corrects}
@@ -135,13 +155,15 @@ def reply(reader: Reader, request: Request) -> Reply:
         session, is_first_visit = _begun(reader)
     else:
         session, is_first_visit = Session.load(request.state), False
-    if request.restart:
-        session.restart()
+    if request.missed:
+        session.owe_corrections_again()
     has_moved = bool(request.repo) and not repos.same(request.repo, session.repo)
     occasion = Occasion(reader, request.repo if has_moved else session.repo, request.now)
-    is_brief = has_moved or not session.is_briefed
 
     found = _corrections(occasion, session, is_new=request.state is None)
+    if request.restart or request.missed:
+        _restart(session, found)
+    is_brief = has_moved or not session.is_briefed
     told = news.for_you(occasion, session, is_first_visit=is_first_visit)
     lasting = _standing(occasion, session, is_brief=is_brief)
     offered = [*found.items, *told.items, *_passages(occasion, session, request.questions), *lasting.items]
@@ -153,6 +175,7 @@ def reply(reader: Reader, request: Request) -> Reply:
     room = Room.of(PROMPT_CHARS if session.is_briefed else BRIEF_CHARS, request.max_tokens)
     laid_out = layout.lay_out(offered, found.known, room, is_brief=is_brief, has_more=has_more)
 
+    session.corrected = _corrected(session, laid_out)
     _note_sent(reader, session, found, laid_out)
     owed = [item for item in laid_out.left_out if not is_brief or item.group in (Group.RULES, Group.NEWS)]
     session.owed_entries = [log_id for item in owed if item.group is Group.NEWS for log_id in item.entry_ids]
