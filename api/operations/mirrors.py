@@ -123,14 +123,15 @@ async def add_source(
     address: Annotated[Name, about("A folder of the server, a Git address, or an rclone remote such as drive:Docs")],
     into: Into,
     kind: Annotated[SourceKind, CHOICE] | None = None,
-    branch: Name = "",
+    branch: Name | None = None,
     only: Only | None = None,
     sensitivity: Sensitivity = "normal",
-    every_seconds: Annotated[int, Field(ge=1, le=31 * 86_400)] = 300,
+    every_seconds: Annotated[int, Field(ge=1, le=31 * 86_400)] | None = None,
     token: Annotated[Name | None, about("For a private repository")] = None,
     rclone_config: Annotated[Patch, about("The part of rclone.conf that defines the remote")] = "",
 ) -> Answer:
-    """Mirror a folder, a Git repository or an rclone remote. The same address and folder again changes its settings."""
+    """Mirror a folder, a Git repository or an rclone remote, by default every five minutes. The same address and
+    folder again changes the settings that are given, and can only raise the label."""
     address, folder = address.strip().removeprefix("file://"), _folder(into)
     credential = token and token.strip()
     if address.startswith("/") and kind != "rclone":
@@ -145,7 +146,7 @@ async def add_source(
     else:
         raise Refusal("INVALID", "Give a folder's whole path, a Git address, or an rclone remote such as drive:Docs.")
     if kind == "git":
-        git_remotes.check(git_remotes.Remote(address, branch, credential or ""))
+        git_remotes.check(git_remotes.Remote(address, branch or "", credential or ""))
     elif branch or token:
         raise Refusal("INVALID", "Only a Git repository has a branch or a token.")
     if credential:
@@ -155,7 +156,7 @@ async def add_source(
         address=address,
         into=str(folder),
         branch=branch,
-        patterns=only or [],
+        patterns=only,
         sensitivity=sensitivity,
         every_seconds=every_seconds,
         credential=credential,

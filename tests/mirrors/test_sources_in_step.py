@@ -50,6 +50,25 @@ def test_edits_renames_and_deletions_are_followed_and_a_renamed_note_keeps_its_h
     assert len(ok(project.owner.get_history(file_name="Company/Docs/team/leave.md"))["revisions"]) > 1
 
 
+def test_a_source_that_is_added_again_keeps_its_label_and_what_it_leaves_out(project, folder):
+    Source(project.owner, folder, only=["!pay.md"], sensitivity="restricted", every_seconds=900)
+    again = Source(project.owner, write(folder, {"new.md": "A wombat."})).first
+    assert (again["only"], again["every_seconds"]) == (["!pay.md"], 900)
+    assert set(outcomes(again)) == {"new.md", "team/leave.md"}
+    assert "wombat" in text(project.owner, "new.md") and not hits(project.agent("sales"), "wombat bilby quokka")
+
+
+def test_a_stricter_label_reaches_the_notes_that_a_source_or_an_import_brought_before(project, folder):
+    sales, files = project.agent("sales"), {"same.md": "A numbat.", "rates.csv": "dingo,1", "new.md": "First."}
+    Source(project.owner, folder)
+    imported(project.owner, zipped(files), into="Company/Sent")
+    assert len(hits(sales, "quokka")) == len(hits(sales, "numbat")) == len(hits(sales, "dingo")) == 1
+    Source(project.owner, folder, sensitivity="restricted")
+    imported(project.owner, zipped(files | {"new.md": "A wombat."}), into="Company/Sent", sensitivity="restricted")
+    for word in "quokka", "numbat", "dingo", "wombat":
+        assert hits(project.owner, word) and not hits(sales, word)
+
+
 def test_a_source_is_looked_at_without_being_asked(project, folder):
     Source(project.owner, folder, every_seconds=1)
     write(folder, {"new.md": "A wombat"})

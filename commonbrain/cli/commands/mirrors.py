@@ -18,7 +18,9 @@ Only = Annotated[
     list[str] | None,
     Option(metavar="PATTERN", help="take only this file or folder, such as docs or '*.md'; repeatable"),
 ]
-Label = Annotated[Literal["normal", "confidential", "restricted"] | None, Option(help="the label of the new notes")]
+Label = Annotated[
+    Literal["normal", "confidential", "restricted"] | None, Option(help="its notes get at least this label")
+]
 Wait = Annotated[bool, Option("--wait", help="wait until it is in step, and say what changed")]
 _NAMING = "its id, its address, or the folder that it fills"
 
@@ -37,7 +39,7 @@ def add(
     branch: Annotated[str | None, Option(help="for Git; by default the repository's own")] = None,
     token: Annotated[bool, Option("--token", help="for Git: ask for an access token, or read it from a pipe")] = False,
     only: Only = None,
-    every: Annotated[str, Option(metavar="TIME", help="how often to look, such as 30s, 5m or 1d")] = "5m",
+    every: Annotated[str | None, Option(metavar="TIME", help="how often to look, such as 1d (default: 5m)")] = None,
     sensitivity: Label = None,
     kind: Annotated[
         Literal["folder", "git", "rclone"] | None, Option(help="`folder` reads a Git checkout's files, not its commits")
@@ -45,8 +47,9 @@ def add(
     yes: Yes = False,
 ) -> int:
     """Mirror a folder, a Git repository or an rclone remote into a space. Adding it again changes its settings."""
-    given = {"branch": branch, "only": only, "every_seconds": _seconds(every), "sensitivity": sensitivity, "kind": kind}
-    given |= _located(address)
+    given = {"branch": branch, "only": only, "sensitivity": sensitivity, "kind": kind, **_located(address)}
+    if every:
+        given["every_seconds"] = _seconds(every)
     readers = session.call("GET", "/readers", into=into, sensitivity=sensitivity)
     say = output.warn if session.as_json else output.say
     say(f"Its notes go into {readers['into']}, where they are read by {readers['in_words']}.")

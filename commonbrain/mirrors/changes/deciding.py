@@ -10,7 +10,7 @@ from commonbrain.core.db.database import Conn
 from commonbrain.core.ledger.changes.change import Op
 from commonbrain.core.notes.changes.sections import WriteNote
 from commonbrain.core.notes.rules import about, company_files, paths
-from commonbrain.core.notes.rules.kinds import Kind
+from commonbrain.core.notes.rules.kinds import Kind, is_stricter
 from commonbrain.core.notes.rules.note import Note
 from commonbrain.core.notes.rules.paths import Path
 from commonbrain.core.notes.store import notes, origins
@@ -263,13 +263,17 @@ class Decider:
         return self._withdraw(note, copy, replace(record, reason=f"{record.reason} {_NOW_IN_THE_TRASH}"))
 
     def _bring_up_to_date(self, case: _Case, note: Note, old: Copy, followed: Copy) -> Step:
-        """Moves a note after its file, and gives it the file's text unless that would overwrite an edit."""
+        """Moves and labels a note after its file, and gives it the file's text unless that would overwrite an edit."""
         is_moved_here = not note.path.trashed and self._marks.place(note.path) != old.place
-        move = None
+        to = label = refiling = None
         outcome: Outcome = "updated"
         if not is_moved_here and str(note.path) != str(case.path):
-            move = UpdateCopy(note_id=note.id, to=str(case.path))
+            to = str(case.path)
             outcome = "added" if note.path.trashed else "renamed"
+        if is_stricter(self._mirror.sensitivity, than=note.sensitivity):
+            label = self._mirror.sensitivity
+        if to or label:
+            refiling = UpdateCopy(note_id=note.id, to=to, sensitivity=label)
         version = self._marks.version(note)
         new = self._copy_of(case, note.id, [version])
         is_same_file = new.content == old.content
@@ -277,25 +281,25 @@ class Decider:
         # A source's note names its original, which changes with the file's name and with the source.
         has_same_origin = old.place == new.place and (self._mirror.is_import or old.mirror_id == self._mirror.id)
         if is_same_file and (has_same_origin or not may_replace):
-            if move:
-                return Step(case.ends(outcome, note_id=note.id), followed, move)
+            if refiling:
+                return Step(case.ends(outcome, note_id=note.id), followed, refiling)
             if is_moved_here and self._mirror.is_import:
                 return Step(case.ends("skipped", origins.CAME_BEFORE, note.id), followed)
             return Step(case.ends("unchanged", note_id=note.id), followed)
         if not may_replace and not self._is_like_its_file(case, note):
-            return Step(case.ends("kept", EDITED, note.id), followed, move)
+            return Step(case.ends("kept", EDITED, note.id), followed, refiling)
         record = case.ends(outcome, note_id=note.id)
         if not case.placed.is_note:
             current = document_store.current_version(self._conn, self._project, note.id)
-            filing = self._filing(case, case.path if move else note.path)
+            filing = self._filing(case, case.path if to else note.path)
             filing = replace(filing, etag=document_store.version_etag(current, note.id))
-            return Step(record, new, move, filing, case.content.data)
+            return Step(record, new, refiling, filing, case.content.data)
         text = self._text(case)
-        if not move and (text == note.text or (self._mirror.is_import and case.content.text == note.text)):
+        if not refiling and (text == note.text or (self._mirror.is_import and case.content.text == note.text)):
             return Step(case.ends("unchanged", note_id=note.id), new)
         is_dated = self._mirror.is_import and "date" in about.front_matter(text)
-        to = move.to if move else None
-        return Step(record, new, UpdateCopy(note_id=note.id, version=version, to=to, text=text, is_dated=is_dated))
+        update = UpdateCopy(note_id=note.id, version=version, to=to, text=text, sensitivity=label, is_dated=is_dated)
+        return Step(record, new, update)
 
     def _about(self, entry: Entry) -> dict[str, str]:
         """Gives the front matter that says where a text is from, and when."""

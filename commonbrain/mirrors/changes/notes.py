@@ -6,9 +6,9 @@ from commonbrain.core.ledger.changes.change import Op
 from commonbrain.core.ledger.changes.pending_change import PendingChange
 from commonbrain.core.notes.changes import creating, sections
 from commonbrain.core.notes.changes.importing import forget_request, with_id
-from commonbrain.core.notes.changes.whole_notes import MoveNote
+from commonbrain.core.notes.changes.whole_notes import LabelNote, MoveNote
 from commonbrain.core.notes.rules import paths
-from commonbrain.core.notes.rules.kinds import Sensitivity
+from commonbrain.core.notes.rules.kinds import Sensitivity, is_stricter
 from commonbrain.core.notes.rules.note import Note
 from commonbrain.core.notes.store import origins
 from commonbrain.core.rules.refusal import Refusal
@@ -58,13 +58,14 @@ class AddCopy(Op, stored_as="AddCopy"):
 
 
 class UpdateCopy(Op, stored_as="UpdateCopy"):
-    """Moves the note of a file, gives it new text, or both."""
+    """Moves the note of a file, raises its label, or gives it new text."""
 
     note_id: str
     # If set, the note must still say what this marks.
     version: str = ""
     to: str | None = None
     text: str | None = None
+    sensitivity: Sensitivity | None = None
     # Whether the text is an import's with a date of its own, which then counts in place of this change's time.
     is_dated: bool = False
 
@@ -90,4 +91,6 @@ class UpdateCopy(Op, stored_as="UpdateCopy"):
             view = pending.open(paths.note(path))
         if self.text is not None:
             sections.WriteNote(path=path, text=self.text, etag=view.etag(view.root)).apply(pending)
+        if self.sensitivity and is_stricter(self.sensitivity, than=note.sensitivity):
+            LabelNote(path=path, sensitivity=self.sensitivity).apply(pending)
         return _answer(pending, note.id)

@@ -1,5 +1,6 @@
 """Adds and removes sources."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from typing_extensions import TypedDict
@@ -9,7 +10,7 @@ from commonbrain.core.access.rules.policy import OWNER, Level
 from commonbrain.core.ledger.changes.change import AdminOp
 from commonbrain.core.ledger.changes.pending_change import PendingChange
 from commonbrain.core.notes.rules import paths
-from commonbrain.core.notes.rules.kinds import Sensitivity
+from commonbrain.core.notes.rules.kinds import Sensitivity, strictest
 from commonbrain.core.rules.refusal import Refusal
 from commonbrain.mirrors import store
 from commonbrain.mirrors.marks import Marks
@@ -17,6 +18,7 @@ from commonbrain.mirrors.rules import mirror as rules
 from commonbrain.mirrors.rules.mirror import Mirror, SourceKind
 
 _MOST_SOURCES = 200
+_EVERY_SECONDS = 300
 
 
 def check_may_reach(access: Access, kind: SourceKind, address: str) -> None:
@@ -37,16 +39,19 @@ class SourceAdded(TypedDict):
 
 
 class AddSource(AdminOp, stored_as="AddSource"):
-    """Starts to mirror a tree into a folder, as its author. The same pair again gets new settings."""
+    """Starts to mirror a tree into a folder, as its author. The same pair again gets the settings that are given.
+
+    Its label only rises, so that renewing a token opens nothing.
+    """
 
     kind: SourceKind
     address: str
     into: str
-    branch: str = ""
-    patterns: list[str] = []  # noqa: RUF012
     sensitivity: Sensitivity = "normal"
-    every_seconds: int
-    # Encrypted. None keeps the one that is stored.
+    # Of these, None keeps what is stored. The credential is encrypted.
+    branch: str | None = None
+    patterns: list[str] | None = None
+    every_seconds: int | None = None
     credential: str | None = None
 
     credentials: ClassVar[set[str]] = {"credential"}
@@ -67,23 +72,14 @@ class AddSource(AdminOp, stored_as="AddSource"):
         old = store.load(conn, project, source_id)
         if old is None and len(store.source_ids(conn, project)) >= _MOST_SOURCES:
             raise Refusal("TOO_LARGE", f"A project has at most {_MOST_SOURCES} sources.")
-        credential = self.credential
-        if credential is None:
-            credential = old.credential if old else ""
-        mirror = Mirror(
-            source_id,
-            project,
-            self.kind,
-            self.address,
-            str(into),
-            pending.author.id,
-            branch=self.branch,
-            patterns=self.patterns,
-            sensitivity=self.sensitivity,
-            credential=credential,
-            every_seconds=self.every_seconds,
-        )
+        new = Mirror(source_id, project, self.kind, self.address, str(into), "", every_seconds=_EVERY_SECONDS)
+        before = old or new
+        given = self.model_dump(include={"branch", "patterns", "every_seconds", "credential"}, exclude_none=True)
+        label = strictest(before.sensitivity, self.sensitivity)
+        mirror = replace(before, author_id=pending.author.id, sensitivity=label, **given)
         pending.then(lambda writer: store.save(writer, mirror))
+        if label != before.sensitivity:
+            pending.then(lambda writer: store.forget_stamps(writer, source_id))
         pending.effects.jobs.append(rules.job(project, source_id))
         pending.tell_admins(f"Set up the source {source_id}", source_id)
         existed = old is not None
