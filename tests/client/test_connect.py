@@ -118,7 +118,7 @@ def test_settings_that_came_from_another_machine_get_this_machines_hooks_and_no_
     for name in (".claude.json", ".claude/settings.json", ".claude/CLAUDE.md"):
         laptop.write(name, (other.home / name).read_bytes())
     assert laptop.connect("claude-code")["agent_id"] != elsewhere["agent_id"]
-    assert [len(groups) for groups in laptop.read(".claude/settings.json")["hooks"].values()] == [1, 1, 1, 1]
+    assert [len(groups) for groups in laptop.read(".claude/settings.json")["hooks"].values()] == [1] * 5
     laptop.disconnect("claude-code")
     assert not any(b"commonbrain" in (data or b"") for data in laptop.files().values())
     ok(agent_of(other, elsewhere).rest("whoami").json())
