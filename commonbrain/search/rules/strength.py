@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from commonbrain.core.notes.rules import terms
 from commonbrain.core.notes.rules.terms import Sought
 from commonbrain.search.rules import asking, sentences
-from commonbrain.search.rules.asking import Asked, Need
+from commonbrain.search.rules.asking import Asked
 
 Match = Literal["strong", "weak", "none"]
 
@@ -75,17 +75,14 @@ class Closeness:
 class Judgement:
     # From 0 to 1.
     strength: float
-    signals: Signals
+    # The share of the query that its best two adjacent sentences hold.
+    share: float
     closeness: Closeness
     # False if it is not worth showing for its own sake.
     is_a_lead: bool
 
-    @property
-    def share(self) -> float:
-        return self.signals.share
 
-
-CERTAIN = Judgement(1, Signals(1, 1, 0, 0, 0, 0, 0), Closeness(), is_a_lead=True)
+CERTAIN = Judgement(1, 1, Closeness(), is_a_lead=True)
 """For a passage that is listed because it is just what was asked for."""
 
 
@@ -120,7 +117,7 @@ class Judge:
         """Measures a passage, given the terms of the query that each of its sentences holds."""
         met = self._met(set().union(*held))
         pairs = [first | second for first, second in pairwise(held)] or held
-        lacked = [_lacked(need, credit) for need, credit in zip(self._asked.needs, met, strict=True)]
+        lacked = [need.is_exact * (1 - credit) for need, credit in zip(self._asked.needs, met, strict=True)]
         return Signals(
             base=1,
             share=max(_dot(self._weights, self._met(pair)) for pair in pairs) / self._whole,
@@ -151,7 +148,7 @@ class Judge:
         by_words = _dot(_BY_WORDS, signals)
         strength = _chance(reliance * _dot(_WITH_MEANING, signals) + (1 - reliance) * by_words)
         if not self._asked.has_a_subject:
-            return Judgement(0, signals, closeness, is_a_lead=True)
+            return Judgement(0, signals.share, closeness, is_a_lead=True)
         if signals.share >= _WHOLE_QUERY:
             # A model sees no meaning in a ticket's number, and need not agree.
             strength = max(strength, STRONG)
@@ -165,12 +162,8 @@ class Judge:
         if closeness.is_trusted:
             is_likely_enough = strength >= _UNLIKELY_WITH_MEANING
         is_a_lead = strength >= STRONG or is_related or (is_likely_enough and not is_a_scrap)
-        return Judgement(strength, signals, closeness, is_a_lead)
+        return Judgement(strength, signals.share, closeness, is_a_lead)
 
 
 def _chance(log_odds: float) -> float:
     return 1 / (1 + math.exp(-log_odds))
-
-
-def _lacked(need: Need, credit: float) -> float:
-    return 1 - credit if need.is_exact else 0

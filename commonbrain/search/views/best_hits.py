@@ -14,7 +14,7 @@ from commonbrain.documents import rules as document_rules
 from commonbrain.facts.rules.handles import ACTIVITY, Source
 from commonbrain.search.rules import cutoff, excerpts, strength
 from commonbrain.search.rules.cutoff import Contender
-from commonbrain.search.rules.strength import Closeness, Judge, Judgement, Match, Signals
+from commonbrain.search.rules.strength import Closeness, Judge, Judgement, Match
 from commonbrain.search.store import hits as hit_store
 from commonbrain.search.store.hits import FoundPassage
 from commonbrain.search.views import decisions, fact_ranking, ordering
@@ -43,11 +43,6 @@ class BestHit:
     score: float
     # From 0 to 1, how likely it is to answer the query. It compares across searches.
     strength: float
-    # The share of the query that two of its sentences hold, and its closeness in meaning if known.
-    share: float
-    cosine: float | None
-    # All that its strength was worked out from.
-    signals: Signals
     closeness: Closeness
     # False from where the scores fall away, and for every hit if nothing matches.
     is_worth_showing: bool
@@ -131,9 +126,6 @@ def _described(searcher: Searcher, found: Found, judged: dict[Hit, Judgement], s
                 is_current=hit.holds_on(found.day),
                 score=hit.score,
                 strength=judged[hit].strength,
-                share=judged[hit].share,
-                cosine=hit.cosine,
-                signals=judged[hit].signals,
                 closeness=judged[hit].closeness,
                 is_worth_showing=hit in shown,
             )

@@ -163,6 +163,14 @@ def _outdated(searcher: Searcher, found: Found) -> list[Hit]:
     return outdated
 
 
+def drop_twins(found: Found) -> None:
+    """Leaves out an author's own copy of a shared note, if the shared one is among the hits."""
+    note_ids = {hit.passage.note_id for hit in found.hits}
+    twins = [hit for hit in found.hits if hit.mark and hit.mark.is_twin and hit.mark.successor_id in note_ids]
+    found.hits = [hit for hit in found.hits if hit not in twins]
+    found.matched -= len(twins)
+
+
 def follow_marks(searcher: Searcher, found: Found) -> None:
     """Marks the hits, and puts the successor of each outdated one above it."""
     _marked_copies(searcher, found)
@@ -174,12 +182,7 @@ def follow_marks(searcher: Searcher, found: Found) -> None:
             successor = _join(found, successor, old.relevance)
             successor.score = max(successor.score, old.score)
             successor.stands_for = successor.stands_for or old
-    twins = [hit for hit in found.hits if hit.mark and hit.mark.is_twin]
-    for twin in twins:
-        # A search of the author's own space alone does not reach the shared note.
-        if any(hit.passage.note_id == twin.mark.successor_id for hit in found.hits if twin.mark):
-            found.hits.remove(twin)
-            found.matched -= 1
+    drop_twins(found)
     for hit in found.hits:
         if hit.is_outdated:
             hit.score *= _OUTDATED

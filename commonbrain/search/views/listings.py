@@ -17,10 +17,8 @@ def _found(searcher: Searcher, hits: list[Hit], matched: int, limit: int) -> Fou
     found = Found(hits, matched, asking.asked(""), {}, searcher.log_id, {}, size, {})
     fact_ranking.weigh(searcher, found)
     leads.mark(searcher, found.hits)
-    listed = {hit.passage.note_id for hit in found.hits}
-    twins = [hit for hit in found.hits if hit.mark and hit.mark.is_twin and hit.mark.successor_id in listed]
-    found.matched -= len(twins)
-    found.hits = sorted((hit for hit in found.hits if hit not in twins), key=lambda hit: bool(hit.mark))[:limit]
+    leads.drop_twins(found)
+    found.hits = sorted(found.hits, key=lambda hit: bool(hit.mark))[:limit]
     return found
 
 
