@@ -5,8 +5,8 @@ from commonbrain.core.access.rules.policy import Grant, Level, Principal, Space
 from commonbrain.core.notes.rules import company_files, paths
 from commonbrain.core.rules.refusal import Refusal
 from commonbrain.memories.rules import similarity, spaces
-from commonbrain.search.rules.strength import Closeness
 from commonbrain.memories.rules.memory import Memory
+from commonbrain.search.rules.strength import Closeness
 
 
 def agent_in(*teams):
