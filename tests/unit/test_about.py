@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from commonbrain.analysis.rules import remotes
 from commonbrain.core.notes.rules import about
 from commonbrain.core.notes.rules.about import About
 from commonbrain.core.rules import repos
@@ -15,6 +16,7 @@ from commonbrain.core.rules import repos
         "github.com:acme/shop",
         "git@github.com-work:acme/shop.git",
         "github-work:acme/shop.git",
+        "ssh://git@github-work/acme/shop.git",
         "https://GitHub.com/Acme/Shop.git/",
         "https://ana:p@ss/w0rd@github.com/acme/shop",
         "ssh://git@ssh.github.com:443/acme/shop.git",
@@ -37,6 +39,10 @@ def test_every_spelling_of_an_origin_is_one_repository(origin):
 )
 def test_other_forges_have_one_form_too(one, other):
     assert repos.normalised(one) == repos.normalised(other) == repos.normalised(repos.normalised(one))
+
+
+def test_a_checkout_behind_an_ssh_alias_has_its_forges_address():
+    assert remotes.address("git@github-work:acme/shop.git") == "https://github.com/acme/shop.git"
 
 
 def test_a_short_name_fits_its_repository_and_no_other():

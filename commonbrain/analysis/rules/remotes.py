@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from urllib.parse import urlsplit
 
+from commonbrain.core.rules import repos
 from commonbrain.core.rules.ids import digest
 from commonbrain.core.rules.refusal import Refusal
 from commonbrain.core.rules.text import identifier, identifier_from
@@ -32,7 +33,7 @@ def address(text: str) -> str:
     text = text.strip().removeprefix("file://").rstrip("/")
     ssh = _SSH.fullmatch(text)
     if ssh:
-        text = f"https://{ssh[1]}/{ssh[2]}"
+        text = f"https://{repos.host_behind(ssh[1])}/{ssh[2]}"
     if text.startswith("/") and text.isprintable():
         return text
     if not re.fullmatch(r"https?://[\w.:@%\[\]-]+(/[^\s?#]*)?", text, re.ASCII):

@@ -53,11 +53,15 @@ def _host_and_path(text: str) -> tuple[str, str]:
         text = text[scheme.end() :]
     host, _, path = text.rpartition("@")[2].partition("/")
     host, _, first_name = _PORT.sub("", host).partition(":")
-    # Without a colon, the first name may be an owner's, as in `github-tools/shop`.
-    for forge, alias in _SSH_ALIASES.items():
-        if first_name and alias.fullmatch(host):
-            host = forge
+    # Without a scheme or a colon, what looks like a host may be an owner, as in `github-tools/shop`.
+    if scheme or first_name:
+        host = host_behind(host)
     return host, f"{first_name}/{path}"
+
+
+def host_behind(name: str) -> str:
+    """Gives the forge that an SSH alias stands for. Any other name is its own host."""
+    return next((forge for forge, alias in _SSH_ALIASES.items() if alias.fullmatch(name)), name)
 
 
 def _without_git(text: str) -> str:
