@@ -59,7 +59,7 @@ class OfferMemory(Op, stored_as="OfferMemory"):
         """Gives the texts to replace. Refuses if one has changed, or another shared note has replaced it first."""
         if not self.replaces:
             return []
-        reader, home = saving.reader_of(pending), pending.author.home
+        reader, home = pending.reader(), pending.author.home
         olds = []
         for replaced in self.replaces:
             note = pending.note(replaced.note_id)

@@ -90,7 +90,7 @@ class Remember(Op, stored_as="Remember"):
         """Gives the text that `replaces` names. Refuses if something has replaced it already."""
         if not self.replaces:
             return None
-        reader = saving.reader_of(pending)
+        reader = pending.reader()
         old = old_text.standing(reader, self.found or old_text.find(reader, self.replaces, self.text))
         pending.about.add(f"note:{old.note.id}")
         successors = old_text.successors(reader, old)
@@ -137,7 +137,7 @@ class Remember(Op, stored_as="Remember"):
             note = _with_same_words(pending, memory, place)
             if note is None:
                 continue
-            reader = saving.reader_of(pending)
+            reader = pending.reader()
             old = old_text.standing(reader, Replaced("copy", note.id, note.id, pending.head))
             offer = _waiting_offer(pending, old)
             takes_over_offer = offer is None or (self.replaces and offer.space == space)
@@ -167,7 +167,7 @@ def _with_what_they_replace(pending: PendingChange, olds: list[OldText]) -> list
         if old.space != pending.author.home:
             continue
         for replaced in replacing.replaced_by_note(old.note):
-            reader = saving.reader_of(pending)
+            reader = pending.reader()
             with suppress(Refusal):
                 earlier = old_text.standing(reader, replaced)
                 if old_text.successors(reader, earlier)[:1] == [old.note]:

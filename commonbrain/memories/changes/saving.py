@@ -8,8 +8,6 @@ from typing_extensions import TypedDict
 from commonbrain.core.access.rules import reporting
 from commonbrain.core.access.rules.access import Access
 from commonbrain.core.access.rules.policy import Level
-from commonbrain.core.access.store import callers
-from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.ledger.changes.pending_change import PendingChange
 from commonbrain.core.notes.changes import creating
 from commonbrain.core.notes.changes.importing import with_id
@@ -28,13 +26,6 @@ class Remembered(TypedDict):
     # Only if it is not normal.
     sensitivity: NotRequired[Sensitivity]
     message: NotRequired[str]
-
-
-def reader_of(pending: PendingChange) -> Reader:
-    conn = pending.connection()
-    caller = callers.as_principal(conn, pending.project, pending.author.id)
-    assert caller
-    return Reader(conn, caller)
 
 
 def own_id(pending: PendingChange) -> str:

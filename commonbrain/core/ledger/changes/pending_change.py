@@ -122,6 +122,13 @@ class PendingChange:
         """
         return self._ledger.open_for_queries()
 
+    def reader(self) -> Reader:
+        """Gives the author's view of the project as it was before this change. It costs what `connection` does."""
+        conn = self.connection()
+        caller = callers.as_principal(conn, self.project, self.author.id)
+        assert caller
+        return Reader(conn, caller)
+
     def forget_fingerprint(self) -> None:
         """Drops what is stored to recognise this request again, even if the change is refused."""
         if self.change_id:

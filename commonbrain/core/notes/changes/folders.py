@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing_extensions import TypedDict
 
 from commonbrain.core.access.changes import owners
-from commonbrain.core.access.store import callers
 from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.ledger.changes.change import Op
 from commonbrain.core.ledger.changes.pending_change import PendingChange
@@ -32,14 +31,6 @@ class FolderSaved(TypedDict):
 
     path: str
     notes: int
-
-
-def _reader(pending: PendingChange) -> Reader:
-    """Gives the author's view of the project as it was before this change."""
-    conn = pending.connection()
-    caller = callers.as_principal(conn, pending.project, pending.author.id)
-    assert caller
-    return Reader(conn, caller)
 
 
 def _named_folder(text: str) -> Path:
@@ -95,7 +86,7 @@ class MakeFolder(Op, stored_as="MakeFolder"):
         readme = paths.note(f"{folder}/{paths.README}")
         if readme.trashed:
             raise Refusal("INVALID", "A folder is not made in the trash.")
-        if folders.exists(_reader(pending), folder):
+        if folders.exists(pending.reader(), folder):
             raise Refusal("CONFLICT", "A folder of that name is there already.")
         text = markdown.heading(1, folder.name)
         if self.text.strip():
@@ -118,7 +109,7 @@ class MoveFolder(Op, stored_as="MoveFolder"):
         return paths.folder(self.path).key
 
     def apply(self, pending: PendingChange) -> FolderSaved:
-        source, reader = _named_folder(self.path), _reader(pending)
+        source, reader = _named_folder(self.path), pending.reader()
         listed = _open(reader, source)
         if self.etag and self.etag != folders.etag(reader, listed):
             raise Refusal("CONFLICT", "Something in this folder has changed since you saw it. Look at it again.")
@@ -163,7 +154,7 @@ class RestoreFolder(Op, stored_as="RestoreFolder"):
 
     def apply(self, pending: PendingChange) -> FolderSaved:
         source = _named_folder(self.path)
-        listed = _open(_reader(pending), source)
+        listed = _open(pending.reader(), source)
         if not source.trashed:
             raise Refusal("INVALID", "This folder is not in the trash.")
         _describe(pending, f"Restored the folder {source.name}")

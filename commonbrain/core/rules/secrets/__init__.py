@@ -36,13 +36,8 @@ def find(text: str) -> str | None:
 
 def redact(text: str) -> tuple[str, int]:
     """Puts `[redacted]` in place of each credential, and also gives how many there were."""
-    kept: list[str] = []
-    position = 0
-    for start, end, *_ in sorted(findings(text)):
-        if start >= position:
-            kept.append(text[position:start])
-        position = max(position, end)
-    return REDACTED.join([*kept, text[position:]]), len(kept)
+    [redacted], count = redact_across([text])
+    return redacted, count
 
 
 def _merged_spans(text: str) -> list[tuple[int, int]]:
