@@ -53,6 +53,8 @@ class Call:
     served: Served | None = None
     wants_banner: bool = False
     _unread: asyncio.Task[tuple[WithNews, int]] | None = None
+    # The log id of a small edit that the call has made. That is no news to its author.
+    _own_edit: int | None = None
 
     @property
     def caller(self) -> Caller:
@@ -139,17 +141,12 @@ class Call:
         ticket = shares.ticket()
         ticket.finish_anyway()
         request = self._request(change, step, project or self.caller.project)
-
-        def record(conn: Conn) -> Recorded | Settled:
-            recording.check(change, self.who)
-            return recording.record(conn, request, self.who)
-
         # For a retry, this becomes the id of the first try.
         change_id = request.change_id
         try:
             async with asyncio.timeout(self.hub.settings.write_timeout_seconds):
                 with self.hub.writes.watch(change_id) as outcome:
-                    stored = await self.hub.run(record)
+                    stored = await self._record(request)
                     change_id = stored.id
                     if isinstance(stored, Recorded):
                         if meanwhile:
@@ -171,7 +168,24 @@ class Call:
         # Storing a change takes about as long again as working it out. If another process applied
         # it, the time is not known here, and is zero.
         ticket.charge(2 * stored.seconds)
-        return await self._present(stored, replayed=change_id != request.change_id)
+        answer = await self._present(stored, replayed=change_id != request.change_id)
+        if change.is_small and answer["status"] == "ok":
+            self._own_edit = answer.get("log_id")
+        return answer
+
+    async def _record(self, request: recording.Request) -> Recorded | Settled:
+        """Checks a change, and records it or finds that it is a retry."""
+        change = request.change
+        if change.is_small:
+            recording.check(change, self.who)
+            if await self.hub.quick.row(recording.if_first(request)):
+                return Recorded(request.change_id)
+
+        def record(conn: Conn) -> Recorded | Settled:
+            recording.check(change, self.who)
+            return recording.record(conn, request, self.who)
+
+        return await self.hub.run(record)
 
     def _request(self, change: Change, step: str, project: str) -> recording.Request:
         """Builds the request that records a change. Each `step` of a call gets a retry key of its own."""
@@ -202,16 +216,19 @@ class Call:
 
     async def news(self) -> WithNews:
         """Gives the `sync` banner if the call is to have one, and moves the key's cursor past it."""
-        if not self._needs_banner():
-            return {}
-        news, cursor = await (self._unread or self._read_unread())
-        self.hub.cursors.move(self.caller, cursor)
+        news: WithNews = {}
+        if self._needs_banner():
+            news, cursor = await (self._unread or self._read_unread())
+            self.hub.cursors.move(self.caller, cursor)
+        if self._own_edit and self._is_told_news() and self._own_edit == self.hub.cursors.of(self.caller) + 1:
+            self.hub.cursors.move(self.caller, self._own_edit)
         return news
 
+    def _is_told_news(self) -> bool:
+        return self.wants_banner and not self.caller.who.human
+
     def _needs_banner(self) -> bool:
-        if not self.wants_banner or self.caller.who.human:
-            return False
-        return self.hub.cursors.of(self.caller) < self.caller.head
+        return self._is_told_news() and self.hub.cursors.of(self.caller) < self.caller.head
 
     def _start_reading_unread(self) -> None:
         """Reads the banner in the background. There is time while Temporal starts the workflow."""

@@ -15,6 +15,7 @@ from api.limits.shares import Share, Shares, Ticket
 from api.meters import Meters
 from api.state.cursors import Cursors
 from api.state.news import News
+from api.state.quick import QuickStatements
 from api.state.reads import Reads
 from api.state.receipts import Receipts
 from api.state.writes import Writes
@@ -22,7 +23,7 @@ from commonbrain.adapters import temporal
 from commonbrain.core.access.store import callers
 from commonbrain.core.access.store.callers import Caller
 from commonbrain.core.db.database import Conn, Database, Stopped, Watch, is_outage
-from commonbrain.core.rules.ids import digest
+from commonbrain.core.rules.ids import digest, is_hosted_token
 from commonbrain.core.rules.refusal import Refusal
 from commonbrain.settings import Settings
 
@@ -47,6 +48,7 @@ class Hub:
         self.cursors = Cursors(self.run)
         self.receipts = Receipts(database.url, settings.receipt_retention_days)
         self.reads = Reads()
+        self.quick = QuickStatements(database.url)
         self.writes = Writes(self.run)
         self.news = News(database.url, self.writes.look_for_outcomes)
 
@@ -117,13 +119,24 @@ class Hub:
             return callers.by_key(conn, key)
 
         try:
-            caller = await self.recognise(key, look_up, self.shares.of_calls)
+            caller = await self._seen_before(key) or await self.recognise(key, look_up, self.shares.of_calls)
         except Refusal as refusal:
             if refusal.status == "UNAUTHENTICATED":
                 self.meters.bad_keys.inc()
             raise
         self.cursors.move(caller, caller.cursor)
         return caller
+
+    async def _seen_before(self, key: str) -> Caller | None:
+        """Looks up a key that this process has recognised before, with no thread. None leaves it to `recognise`."""
+        ticket, hashed = shares.ticket(), digest(key)
+        share = self.shares.of_credential(hashed)
+        if share is None or is_hosted_token(key):
+            return None
+        ticket.join(share)
+        with await ticket.turn():
+            row = await self.quick.row(callers.live_key("digest", hashed))
+        return callers.of_live_key(row) if row else None
 
     async def recognise(
         self,
@@ -156,6 +169,7 @@ class Hub:
     async def run_background_tasks(self) -> None:
         """Does the work that goes on between requests, until it is cancelled."""
         self.receipts.start()
+        await self.quick.open()
         await asyncio.gather(
             self.news.listen(),
             self.writes.collect_outcomes(),

@@ -69,7 +69,8 @@ class Temporal(Child):
             *(
                 f"--db-filename={database.name}",
                 "--sqlite-pragma=journal_mode=WAL",
-                "--sqlite-pragma=synchronous=FULL",
+                # A power cut may take its last moments, and leaves it sound. Reconciling starts that work again.
+                "--sqlite-pragma=synchronous=NORMAL",
             ),
             *(f"--namespace={self._namespace}", "--log-level=error"),
             *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),

@@ -5,7 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import psycopg
 from psycopg.abc import Params, PQGen
@@ -24,6 +24,13 @@ CHANNEL = "brain"
 """The NOTIFY channel. The payload is the id of a project in which a change was settled."""
 
 STREAMED_AT_ONCE = 2000
+
+
+class Statement(NamedTuple):
+    """A query with its values, for someone else to run."""
+
+    query: Query
+    params: Params
 
 
 def rows(conn: Conn, row_type: type[T], query: Query, params: Params | None = None) -> list[T]:

@@ -1,7 +1,6 @@
 """Finds, through the search index, the sections that may hold a value or speak of the same thing."""
 
 from collections import Counter
-from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
@@ -17,17 +16,13 @@ from commonbrain.search.store import postings
 
 _MOST_PASSAGES = 3000
 _MOST_SUBJECT_TERMS = 40
-_POSTING = np.dtype([("number", ">i4"), ("times", "u1")])
 
 Numbers = NDArray[np.int32]
 
 
-def _holders(conn: Conn, project: str, wanted: Iterable[str]) -> dict[str, Numbers]:
-    """Gives the numbers of the passages that hold each term."""
-    listed = sorted(set(wanted))
-    packed = postings.of_terms(conn, project, listed)
-    numbers = (np.unique(np.frombuffer(packed.get(term, b""), _POSTING)["number"].astype(np.int32)) for term in listed)
-    return dict(zip(listed, numbers, strict=True))
+def _numbers(packed: bytes) -> Numbers:
+    """Gives the passage of each entry. One that was appended to may have several entries."""
+    return np.frombuffer(packed, postings.ENTRIES)["number"].astype(np.int32)
 
 
 def _sections(conn: Conn, project: str, numbers: list[int]) -> list[Candidate]:
@@ -55,10 +50,18 @@ def _simplest(spellings: set[frozenset[str]]) -> list[frozenset[str]]:
     return [each for each in spellings if not any(other < each for other in spellings)]
 
 
-def _with_any(holders: dict[str, Numbers], spellings: list[frozenset[str]]) -> Numbers:
-    """Gives the passages that hold all the terms of some spelling."""
-    found = [reduce(np.intersect1d, (holders[term] for term in spelling)) for spelling in spellings]
+def _with_any(packed: dict[str, bytes], spellings: list[frozenset[str]]) -> Numbers:
+    """Gives, in order, the passages that hold all the terms of some spelling."""
+    held = (spelling for spelling in spellings if spelling <= packed.keys())
+    found = [reduce(np.intersect1d, (_numbers(packed[term]) for term in spelling)) for spelling in held]
     return np.unique(np.concatenate([np.empty(0, np.int32), *found]))
+
+
+def _entries_of(wanted: Numbers, packed: bytes) -> Numbers:
+    """Counts the entries of each of these passages, which are in order."""
+    numbers = _numbers(packed)
+    at = wanted.searchsorted(numbers).clip(max=len(wanted) - 1)
+    return np.bincount(at[wanted[at] == numbers], minlength=len(wanted)).astype(np.int32)
 
 
 def for_change(conn: Conn, project: str, change: ValueChange) -> list[Candidate]:
@@ -68,13 +71,11 @@ def for_change(conn: Conn, project: str, change: ValueChange) -> list[Candidate]
         word for subject in change.subjects for word in (*subject.near, *subject.heading, subject.counted) if word
     )
     about = {term for word in list(words)[:_MOST_SUBJECT_TERMS] for term in (word, *terms.terms_in(word))}
-    holders = _holders(conn, project, about.union(*spellings))
-    having = _with_any(holders, spellings)
+    packed = postings.of_terms(conn, project, list(about.union(*spellings)))
+    having = _with_any(packed, spellings)
     if not len(having):
         return []
-    shared = np.zeros(len(having), np.int32)
-    for term in about:
-        shared += np.isin(having, holders[term], assume_unique=True)
+    shared = _entries_of(having, b"".join(packed.get(term, b"") for term in about))
     best = np.argsort(-shared, kind="stable")[:_MOST_PASSAGES]
     if not change.is_universal:
         best = best[shared[best] > 0]
@@ -84,14 +85,15 @@ def for_change(conn: Conn, project: str, change: ValueChange) -> list[Candidate]
 def for_value(conn: Conn, project: str, value: Token) -> list[Candidate]:
     """Gives the sections that have the words of a value."""
     spellings = _simplest(values.index_terms(value))
-    having = _with_any(_holders(conn, project, set().union(*spellings)), spellings)
+    having = _with_any(postings.of_terms(conn, project, list(set().union(*spellings))), spellings)
     return _sections(conn, project, having[:_MOST_PASSAGES].tolist())
 
 
 def close_to(conn: Conn, project: str, wanted: set[str], least_share: float) -> list[Candidate]:
     """Gives the sections that have at least this share of some terms, those with most first."""
-    if not wanted:
+    holders = [np.unique(_numbers(packed)) for packed in postings.of_terms(conn, project, list(wanted)).values()]
+    if not holders:
         return []
-    numbers, shared = np.unique(np.concatenate(list(_holders(conn, project, wanted).values())), return_counts=True)
+    numbers, shared = np.unique(np.concatenate(holders), return_counts=True)
     best = np.argsort(-shared, kind="stable")[:200]
     return _sections(conn, project, numbers[best[shared[best] >= least_share * len(wanted)]].tolist())

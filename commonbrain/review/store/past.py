@@ -16,6 +16,12 @@ from commonbrain.review.rules.sentences import Sentence
 
 _MOST_REPLACED = 5
 
+_APPENDS = """(
+    r.record->'keep' <> '0' AND starts_with(r.record->>'tail', chr(10)) AND r.record->'head' = (
+        SELECT e.record->'head' FROM revisions e
+        WHERE e.project_id = r.project_id AND e.note_id = r.note_id AND e.section_id = r.section_id AND e.seq < r.seq
+        ORDER BY e.seq DESC LIMIT 1))"""
+
 
 class Revised(NamedTuple):
     """The sections of one note that one change wrote."""
@@ -24,13 +30,15 @@ class Revised(NamedTuple):
     note_id: str
     section_ids: list[str]
     is_new: bool
+    # Whether it did nothing but add lines at the ends of sections, which changes no value.
+    only_appends: bool
 
 
 def revised(conn: Conn, project: str, after: int, through: int) -> list[Revised]:
     """Gives what the changes between two log ids wrote, in order."""
-    query = """
+    query = f"""
         SELECT r.seq AS log_id, r.note_id, array_remove(array_agg(section_id), %s) AS section_ids,
-               r.seq = min(n.first_seq) AS is_new
+               r.seq = min(n.first_seq) AS is_new, bool_and({_APPENDS} IS TRUE) AS only_appends
         FROM revisions r JOIN notes n ON n.project_id = r.project_id AND n.id = r.note_id
         WHERE r.project_id = %s AND r.seq > %s AND r.seq <= %s GROUP BY 1, 2 ORDER BY 1, 2"""
     return rows(conn, Revised, query, [NOTE_RECORD, project, after, through])
@@ -97,7 +105,7 @@ def changed_values(conn: Conn, project: str, note: Note, edit: Revised) -> list[
             changes = edits.changed_values(before, _read(note, list(note.sections)))
             found += [replace(change, sources=(replaced.note_id,)) for change in changes]
         return found
-    if not edit.section_ids:
+    if edit.only_appends or not edit.section_ids:
         return []
     return changed_between(note, *_both_states(conn, project, note, edit))
 

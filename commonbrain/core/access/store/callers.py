@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from commonbrain.core.access.rules.access import Access
 from commonbrain.core.access.rules.policy import OWNER, Policy, Principal
 from commonbrain.core.access.store import policies, tokens
 from commonbrain.core.db.cache import Cache
-from commonbrain.core.db.database import Conn, column, first_row
+from commonbrain.core.db.database import Conn, Statement, column, first_row
 from commonbrain.core.rules.ids import digest, is_hosted_token
 from commonbrain.core.rules.refusal import Refusal
 
@@ -66,7 +66,10 @@ def _caller(conn: Conn, row: _CallerRow | None) -> Caller | None:
     """Builds the caller with its project's policy. Gives None for no row, or for an unknown principal."""
     if row is None:
         return None
-    policy = policies.load(conn, row.project_id, row.policy_version)
+    return _under(policies.load(conn, row.project_id, row.policy_version), row)
+
+
+def _under(policy: Policy, row: _CallerRow) -> Caller | None:
     who = policy.principals.get(row.principal_id)
     if who is None:
         return None
@@ -97,14 +100,27 @@ def by_key_id(conn: Conn, key_id: str) -> Caller:
     return _by_live_key(conn, "id", key_id)
 
 
-def _by_live_key(conn: Conn, column_name: Literal["digest", "id"], value: str) -> Caller:
-    """Gives the caller of a key. Refuses a key that is unknown, revoked or expired, or whose holder is not active."""
+def live_key(column_name: Literal["digest", "id"], value: str) -> Statement:
+    """Gives the look-up of a key that is neither revoked nor expired."""
     query = f"""SELECT p.project_id, p.name, p.head, p.policy_version,
                        c.principal_id, c.id AS key_id, c.tool_sets, c.cursor, c.hosted
                 FROM credentials c JOIN projects p USING (project_id)
                 WHERE c.{column_name} = %s AND c.revoked_at IS NULL
                   AND (c.expires_at IS NULL OR c.expires_at > now())"""
-    caller = _caller(conn, first_row(conn, _CallerRow, query, [value]))
+    return Statement(query, [value])
+
+
+def of_live_key(found: tuple[Any, ...]) -> Caller | None:
+    """Gives the caller of a row of `live_key`, if they are active and their policy is in memory."""
+    row = _CallerRow(*found)
+    policy = policies.in_memory(row.project_id, row.policy_version)
+    caller = None if policy is None else _under(policy, row)
+    return caller if caller and caller.access.active else None
+
+
+def _by_live_key(conn: Conn, column_name: Literal["digest", "id"], value: str) -> Caller:
+    """Gives the caller of a key. Refuses a key that is unknown, revoked or expired, or whose holder is not active."""
+    caller = _caller(conn, first_row(conn, _CallerRow, *live_key(column_name, value)))
     if caller is None or not caller.access.active:
         why = "This key is unknown, revoked or expired. Ask an admin for a new one."
         raise Refusal("UNAUTHENTICATED", why)

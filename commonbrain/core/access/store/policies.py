@@ -70,11 +70,15 @@ def _as_logged(policy_row: PolicyRow) -> PolicyRow:
     return policy_row
 
 
+def in_memory(project: str, version: str) -> Policy | None:
+    return (_cache.get(project, None) or {}).get(version)
+
+
 def load(conn: Conn, project: str, version: str) -> Policy:
     """Gives this version of the policy if it is in memory, and otherwise the one that is stored."""
-    known = _cache.get(project, None) or {}
-    if version in known:
-        return known[version]
+    known = in_memory(project, version)
+    if known is not None:
+        return known
     stored_version, policy = stored(conn, project)
     return remember(project, stored_version, policy)
 

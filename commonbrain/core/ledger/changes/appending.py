@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from commonbrain.core.access.rules.access import of_role
+from commonbrain.core.access.rules.access import holder_of
 from commonbrain.core.access.rules.policy import ADMIN, EVERYTHING
+from commonbrain.core.access.store import callers
 from commonbrain.core.ledger.changes.pending_change import PendingChange
 from commonbrain.core.ledger.store.ledger import Ledger
 from commonbrain.core.notes.rules import company_files
@@ -88,4 +89,5 @@ def _is_affected(pending: PendingChange, role: str, chains: list[Chain]) -> bool
         return False
     watch = set(pending.policy.roles[role].watch or ())
     watched = [chain for chain in chains if EVERYTHING in watch or not watch.isdisjoint(chain)]
-    return any(of_role(pending.policy, role).reads(chain) for chain in watched)
+    holder = callers.access(pending.project, pending.policy, holder_of(role))
+    return any(holder.reads(chain) for chain in watched)

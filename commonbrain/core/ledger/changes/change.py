@@ -22,8 +22,7 @@ class Op(BaseModel):
     Recorded changes and waiting proposals keep its stored name and fields, so those are a format.
     """
 
-    # A process meets few kinds of op, and the validators of all would take megabytes.
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     named: ClassVar[dict[str, type["Op"]]] = {}
     stored_name: ClassVar[str]
@@ -57,6 +56,11 @@ class Op(BaseModel):
     @property
     def adds(self) -> bool:
         """Tells whether doing this twice adds the same text twice, whatever happened in between."""
+        return False
+
+    @property
+    def is_small(self) -> bool:
+        """Tells whether this is quick to check and record, and neither acts `at_once` nor notifies anyone."""
         return False
 
     @property
@@ -123,6 +127,10 @@ class Change:
     def load(cls, stored: dict[str, Any]) -> "Change":
         ops = [Op.named[name].model_validate(values) for name, values in stored["ops"]]
         return cls(**{**stored, "ops": ops})
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.ops) == 1 and self.ops[0].is_small
 
     def run(self, pending: PendingChange) -> None:
         """Applies the operations to `pending`, which holds their effects until it is stored."""

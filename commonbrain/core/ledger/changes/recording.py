@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from psycopg.types.json import Jsonb
 
 from commonbrain.core.access.store.callers import Caller
-from commonbrain.core.db.database import Conn, rows
+from commonbrain.core.db.database import Conn, Statement, rows
 from commonbrain.core.ledger.changes import repeats
 from commonbrain.core.ledger.changes.change import Change, Op
 from commonbrain.core.ledger.rules import retries
@@ -41,35 +41,42 @@ def check(change: Change, caller: Caller | None) -> None:
     check_no_secret([change.summary, change.subagent])
 
 
-def record(conn: Conn, request: Request, caller: Caller | None = None) -> Recorded | Settled:
-    """Stores the change, or gives the earlier one if this is a retry. Running it twice records once."""
-    project, author_id, change = request.project, request.author_id, request.change
-    fingerprint = digest(f"{project} {author_id} {request.fingerprint}")
+def _new(request: Request) -> NewChange:
+    """Gives the row of a request that repeats no earlier one."""
+    fingerprint = digest(f"{request.project} {request.author_id} {request.fingerprint}")
+    retry_key = retries.made_up_change_key(fingerprint)
     if request.retry_key:
         retry_key = retries.change_key(request.retry_key)
-    else:
-        earlier = changes.latest_with_fingerprint(conn, fingerprint)
-        if earlier is None:
-            retry_key = retries.made_up_change_key(fingerprint)
-        elif earlier.id == request.change_id or repeats.is_retry(conn, author_id, change, earlier):
-            return earlier.state
-        else:
-            retry_key = retries.made_up_change_key(fingerprint, after=earlier.id)
-    new = NewChange(
-        project_id=project,
-        author_id=author_id,
+    return NewChange(
+        project_id=request.project,
+        author_id=request.author_id,
         retry_key=retry_key,
         id=request.change_id,
         key_id=request.key_id,
         fingerprint=fingerprint,
-        aim=repeats.aim_of(change),
-        decides=change.ops[0].decides,
-        payload=Jsonb(change.dump()),
+        aim=repeats.aim_of(request.change),
+        decides=request.change.ops[0].decides,
+        payload=Jsonb(request.change.dump()),
     )
-    if _insert(conn, new, change.ops, caller):
+
+
+def if_first(request: Request) -> Statement:
+    """Gives a statement that records a small change, unless it may be a retry. If it gives no row, call `record`."""
+    return changes.insert_if_first(_new(request))
+
+
+def record(conn: Conn, request: Request, caller: Caller | None = None) -> Recorded | Settled:
+    """Stores the change, or gives the earlier one if this is a retry. Running it twice records once."""
+    new = _new(request)
+    earlier = None if request.retry_key else changes.latest_with_fingerprint(conn, new.fingerprint)
+    if earlier:
+        if earlier.id == new.id or repeats.is_retry(conn, new.author_id, request.change, earlier):
+            return earlier.state
+        new = new._replace(retry_key=retries.made_up_change_key(new.fingerprint, after=earlier.id))
+    if _insert(conn, new, request.change.ops, caller):
         return Recorded(new.id)
-    first = changes.with_retry_key(conn, project, author_id, retry_key)
-    retries.check_same_request(first.fingerprint, fingerprint)
+    first = changes.with_retry_key(conn, new.project_id, new.author_id, new.retry_key)
+    retries.check_same_request(first.fingerprint, new.fingerprint)
     return first.state
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from psycopg.types.json import Jsonb
 
-from commonbrain.core.db.database import Conn, first_row, rows
+from commonbrain.core.db.database import Conn, Statement, first_row, rows
 from commonbrain.core.ledger.store.ledger import Settled, SettledStatus
 
 
@@ -61,6 +61,9 @@ class WaitingChange(NamedTuple):
     is_key_revoked: bool
 
 
+_INSERT = """INSERT INTO changes (project_id, author_id, retry_key, id, key_id, fingerprint, aim, decides, payload)
+             SELECT %s, %s, %s, %s, %s, %s, %s, %s, %s"""
+
 _EARLIER = """SELECT id, project_id, ordinal, status, outcome, log_id, about, fingerprint,
                      created_at > now() - interval '10 minutes' AS is_recent
               FROM changes"""
@@ -79,10 +82,14 @@ _WAITING = """
 
 def insert(conn: Conn, change: NewChange) -> bool:
     """Stores a change. Gives False, and stores nothing, if its id or its retry key is taken."""
-    query = """INSERT INTO changes
-                   (project_id, author_id, retry_key, id, key_id, fingerprint, aim, decides, payload)
-               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"""
-    return conn.execute(query, change).rowcount == 1
+    return conn.execute(f"{_INSERT} ON CONFLICT DO NOTHING", change).rowcount == 1
+
+
+def insert_if_first(change: NewChange) -> Statement:
+    """Gives the statement that does as `insert` if no change has the same fingerprint. It then gives a row."""
+    query = f"""{_INSERT} WHERE NOT EXISTS (SELECT FROM changes WHERE fingerprint = %s)
+                ON CONFLICT DO NOTHING RETURNING id"""
+    return Statement(query, [*change, change.fingerprint])
 
 
 def latest_with_fingerprint(conn: Conn, fingerprint: str) -> EarlierChange | None:

@@ -22,6 +22,8 @@ from commonbrain.core.rules.refusal import Refusal
 
 Mode = Literal["replace", "append", "create", "delete", "rename"]
 
+_SMALL_CHARS = 2000
+
 
 class SectionWritten(TypedDict):
     """Where an edit landed, with the etags to cite next if its author may read it."""
@@ -208,6 +210,10 @@ class EditSection(Op, stored_as="EditSection"):
     @property
     def adds(self) -> bool:
         return self.mode == "append"
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.text) + len(self.old_text or "") <= _SMALL_CHARS
 
     @property
     def new_markdown(self) -> str:
