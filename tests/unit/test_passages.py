@@ -71,3 +71,11 @@ def test_a_note_too_large_to_remember_pushes_no_other_out():
     cache.put("small", 1, "kept", 5)
     assert cache.put("large", 1, "given back", 11) == "given back"
     assert (cache.get("small", 1), cache.get("large", 1)) == ("kept", None)
+
+
+SPELT = ["3 March", " 2027", "12,500", ".5k", "retryCount", "_id", "can", "'t", "é", "ＡＢ", "报销", " ", "\n", "x" * 130]
+
+
+@given(st.lists(st.sampled_from(SPELT), max_size=60).map("".join))
+def test_a_passage_counted_in_pieces_has_the_terms_of_its_whole_text(text):
+    assert passages.Passage(0, text).counted == terms.count(text)

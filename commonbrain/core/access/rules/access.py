@@ -253,6 +253,10 @@ def audience(policy: Policy, chain: Chain, sensitivity: Sensitivity) -> list[str
     return sorted(who.subject for who in everyone if Access(policy, who).reads(chain, sensitivity))
 
 
+def holder_of(role: str) -> Principal:
+    return Principal("", human=True, roles=(role,))
+
+
 def of_role(policy: Policy, role: str) -> Access:
     """Gives the access of a person who holds this role and nothing else."""
-    return Access(policy, Principal("", human=True, roles=(role,)))
+    return Access(policy, holder_of(role))

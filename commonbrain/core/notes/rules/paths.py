@@ -5,7 +5,7 @@ A path starts with its space: `Company`, or `Teams`, `People`, `Agents` or `Clie
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from commonbrain.core.rules import limits
 from commonbrain.core.rules.refusal import Refusal
@@ -147,6 +147,7 @@ def space(text: str) -> str:
     return path.space
 
 
+@lru_cache(maxsize=1000)
 def note(text: str, within: str | None = None) -> Path:
     """Parses a note's path, in which `.md` is optional.
 
