@@ -17,13 +17,13 @@ _CANDIDATES = 200
 # so many, and more among more: the square root of their number.
 _SCORED_EXACTLY = 300
 # The usual length is taken as if there were this many more short passages, since a handful do not show it.
-_UNSEEN, _UNSEEN_WORDS = 10, 30
+_UNSEEN = 10
 
 # A short passage ("Yes, on Friday.") leans on those around it: their words count a little as its own.
-_SHORT_WORDS = 45
+_SHORT_WORDS = 30
 _AROUND = np.array([-3, -2, -1, 1, 2, 3])
 _LENT = np.array([0.18, 0.3, 0.5, 0.3, 0.18, 0.11])
-_FLOWING, _ENOUGH_TO_JUDGE = 0.1, 100
+_FLOWING, _ENOUGH_TO_JUDGE = 0.05, 100
 # A passage that ends in a question hands part of its score to the next, which is likelier to hold the answer.
 _HANDED_ON, _GIVEN_UP = 0.2, 0.1
 
@@ -200,7 +200,7 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
         return Ranked([], [], [], 0, weights)
 
     # First each passage is scored alone, to choose the candidates.
-    usual_length = (float(shelf.length.sum(dtype="f8")) + _UNSEEN * _UNSEEN_WORDS) / (size + _UNSEEN)
+    usual_length = (float(shelf.length.sum(dtype="f8")) + _UNSEEN * _SHORT_WORDS) / (size + _UNSEEN)
     densities = [term.times / (1 - _B + _B / usual_length * shelf.length.take(term.at)) for term in terms]
     alone = np.zeros(size, "f4")
     for term, weight, density in zip(terms, weights, densities, strict=True):
