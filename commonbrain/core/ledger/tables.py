@@ -92,6 +92,12 @@ class Revision(SQLModel, table=True):
     __table_args__ = (
         Index("revisions_by_event", "project_id", "seq"),
         Index("revisions_by_section", "project_id", "note_id", "section_id", "seq"),
+        Index(
+            "revisions_by_path",
+            "project_id",
+            text("lower(record ->> 'inside')"),
+            postgresql_where=text("section_id = ''"),
+        ),
     )
 
     project_id: str = key()

@@ -19,13 +19,15 @@ from commonbrain.settings import Settings
 
 CAME_BEFORE = "It came before, and has since been moved, removed or erased here."
 
+# An import asks this for each new file, so it starts from the few records with that path.
 _FIRST_PUT_AT = """
-    SELECT n.id FROM notes n
-    JOIN revisions r ON r.project_id = n.project_id AND r.note_id = n.id AND r.seq = n.first_seq
-                    AND r.section_id = ''
+    WITH r AS MATERIALIZED (
+        SELECT note_id, seq FROM revisions
+        WHERE project_id = %(project)s AND section_id = '' AND lower(record->>'inside') = lower(%(inside)s))
+    SELECT n.id FROM r
+    JOIN notes n ON n.project_id = %(project)s AND n.id = r.note_id AND n.first_seq = r.seq
     JOIN events e ON e.project_id = n.project_id AND e.seq = n.first_seq
-    WHERE n.project_id = %(project)s AND n.kind = %(kind)s AND n.space = %(space)s
-      AND n.seq > n.first_seq AND lower(r.record->>'inside') = lower(%(inside)s)
+    WHERE n.kind = %(kind)s AND n.space = %(space)s AND n.seq > n.first_seq
       AND (n.kind <> 'page' OR e.importance = 'low')
     ORDER BY n.first_seq DESC LIMIT 1"""
 
