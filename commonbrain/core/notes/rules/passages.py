@@ -34,13 +34,20 @@ _NAMING_WORDS = 60
 _STARTER_TEXT = {
     section.id: section.own for name in company_files.FILES for section in company_files.note(name).sections
 }
+_LINES = re.compile(r"(?s).{1,400}[^\n]*")
+
+_count_lines = lru_cache(maxsize=512)(terms.count)
 
 
 # An append compares a section's last passage with what it was, which the append before has just counted.
 @lru_cache(maxsize=128)
 def _counted(name: str, heading: str, text: str) -> tuple[Counter[str], int]:
-    counts, length = terms.count(f"{name}\n{heading}\n{text}")
-    counts.update(terms.count(heading)[0])
+    counts, length = Counter(_count_lines(heading)[0]), 0
+    # No term spans two lines, so an append is counted again only in the last of these pieces.
+    for lines in _LINES.findall(f"{name}\n{heading}\n{text}"):
+        more, words = _count_lines(lines)
+        counts.update(more)
+        length += words
     return Counter({term: min(times, _MOST_TIMES) for term, times in counts.items() if term}), length
 
 
