@@ -27,7 +27,7 @@ from commonbrain.core.notes.rules import terms
 from commonbrain.search import embedders
 from commonbrain.search.rules import asking
 from commonbrain.search.store import index
-from commonbrain.search.store.postings import BLOCK, ENTRIES
+from commonbrain.search.store.postings import BLOCK, ENTRIES, ENTRY
 from commonbrain.search.views import finding, meaning
 from commonbrain.settings import Settings
 from tests.conftest import UNLIMITED
@@ -102,7 +102,7 @@ class Corpus:
                 counts = self.counts[picks].sum(axis=1).T
                 of_term, at = np.nonzero(counts)
                 entries = np.rec.fromarrays([first + at, counts[of_term, at]], dtype=ENTRIES).tobytes()
-                ends = (np.searchsorted(of_term, range(len(self.terms) + 1)) * ENTRIES.itemsize).tolist()
+                ends = (np.searchsorted(of_term, range(len(self.terms) + 1)) * ENTRY.size).tolist()
                 for term, start, end in zip(self.terms, ends, ends[1:], strict=False):
                     if end > start:
                         copy.write_row([project, term, first // BLOCK, entries[start:end]])

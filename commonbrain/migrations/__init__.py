@@ -38,7 +38,8 @@ def applied(conn: psycopg.Connection) -> set[str]:
     return {revision for (revision,) in conn.execute("SELECT version_num FROM alembic_version")}
 
 
-def migrate(url: str) -> None:
+def migrate(url: str) -> bool:
+    """Runs the migrations that have not run, and tells whether there were any."""
     with psycopg.connect(url) as conn:
         # Processes start together. The first migrates; the others wait and find nothing to do.
         conn.execute("SELECT pg_advisory_xact_lock(0, 0)")
@@ -50,3 +51,4 @@ def migrate(url: str) -> None:
             from commonbrain.migrations import upgrading
 
             upgrading.upgrade(url)
+        return reached != {newest()}

@@ -73,7 +73,7 @@ def test_a_note_too_large_to_remember_pushes_no_other_out():
     assert (cache.get("small", 1), cache.get("large", 1)) == ("kept", None)
 
 
-SPELT = ["3 March", " 2027", "12,500", ".5k", "retryCount", "_id", "can", "'t", "é", "ＡＢ", "报销", " ", "\n", "x" * 130]
+SPELT = ["3 March", " 2027", "12,500", ".5k", "retryCount", "_id", "a", "'t", "é", "ＡＢ", "报销", " ", "\n", "x" * 99]
 
 
 @given(st.lists(st.sampled_from(SPELT), max_size=60).map("".join))

@@ -34,6 +34,9 @@ SETTINGS = {
     "port": "5432",
     # The text of a large document is compressed under its project's lock, and the default takes three times as long.
     "default_toast_compression": "lz4",
+    # These would be four more processes, with nothing to gain from them.
+    "io_method": "sync",
+    "max_logical_replication_workers": "0",
     # Relative to the data folder, so that neither a deep home nor a closed parent folder is in the way.
     "unix_socket_directories": ".",
     "unix_socket_permissions": "0700",

@@ -17,6 +17,7 @@ TUNING = {
     "history.hostLevelCacheMaxSize": 200,
     "history.eventsCacheMaxSizeBytes": 65_536,
     **{f"history.{queue}ProcessorSchedulerWorkerCount": 16 for queue in ("transfer", "timer", "visibility")},
+    **{f"matching.numTaskqueue{use}Partitions": 1 for use in ("Read", "Write")},
     # A write has ended by the next look, so it enters the UI's list once and not twice.
     "history.visibilityProcessorMaxPollRPS": 2,
 }
@@ -78,6 +79,7 @@ class Temporal(Child):
         ]
         self._spawn(
             command,
-            {"HOME": str(self._folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+            # By default Go lets its heap grow to twice what is in use.
+            {"HOME": str(self._folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "40"},
             cwd=self._folder,
         )

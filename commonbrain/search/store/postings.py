@@ -10,14 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-import numpy as np
 from psycopg.rows import args_row
 
 from commonbrain.core.db.database import Conn, streamed
 
 BLOCK = 512
 ENTRY = struct.Struct(">iB")
-ENTRIES = np.dtype([("number", ">i4"), ("times", "u1")])
+ENTRIES = [("number", ">i4"), ("times", "u1")]
+"""The same layout, for NumPy."""
 
 _ADD = """
     INSERT INTO postings (project_id, term, block, entries)

@@ -10,7 +10,6 @@ from itertools import count
 from urllib.parse import quote
 
 from lxml import etree
-from markdownify import MarkdownConverter
 
 from commonbrain.core.rules import encoding, limits
 from commonbrain.core.rules.text import fold, one_line
@@ -113,15 +112,11 @@ def replace_with_text(element: etree._Element, text: str) -> None:
     element.tag, element.text = "span", text
 
 
-class _Converter(MarkdownConverter):
-    def escape(self, text: str, parent_tags: set[str]) -> str:
-        """Keeps text from being read as a tag, as emphasis, as a heading or as the end of a cell."""
-        marks = r"[<*|]|^#" if parent_tags & {"td", "th"} else r"[<*]|^#"
-        return re.sub(marks, r"\\\g<0>", text)
-
-
 def as_markdown(element: etree._Element, relink: Relink) -> str:
     """Gives a part of a page as Markdown. It changes the element."""
+    # Its libraries take megabytes, and most servers never read an export.
+    from commonbrain.mirrors.rules.exports import html_to_markdown
+
     etree.strip_elements(element, "script", "style", "svg", with_tail=False)
     for anchor in element.iter("a"):
         anchor.set("href", relink(anchor.get("href", "")).replace(" ", "%20"))
@@ -133,18 +128,9 @@ def as_markdown(element: etree._Element, relink: Relink) -> str:
             image.set("src", address.replace(" ", "%20"))
     for table in list(element.iter("table")):
         _unmerge(table)
-    converter = _Converter(
-        heading_style="ATX",
-        bullets="-",
-        sup_symbol="<sup>",
-        sub_symbol="<sub>",
-        table_infer_header=True,
-        keep_inline_images_in=["td", "th", "a", "p", "span", "div", "figure"],
-        # Editors leave emphasis around spaces and line breaks, where converting it would join words.
-        strip=["em", "i", "strong", "b"],
-    )
+    html = etree.tostring(element, method="html", encoding="unicode", with_tail=False)
     try:
-        markdown = converter.convert(etree.tostring(element, method="html", encoding="unicode", with_tail=False))
+        markdown = html_to_markdown.converted(html)
     except RecursionError:
         raise Unreadable("The page is nested too deeply to be read.") from None
     return markdown.strip() + "\n"
