@@ -1,4 +1,4 @@
-"""Wakes the workflows that follow a project's log, at the next lull or within five seconds."""
+"""Wakes the workflows that follow a project's log, at the next lull or within seconds."""
 
 import asyncio
 import time
@@ -24,12 +24,23 @@ Behind = Callable[[Conn], list[Job]]
 
 _LULL_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 5
+# So many commits within the time of a lull are a flood. It keeps the machine busy, and is given longer.
+_FLOOD, _LONGEST_IN_A_FLOOD_SECONDS = 6, 15
 
 
-async def _heard(news: psycopg.AsyncConnection, seconds: float, enough: int | None = None) -> bool:
-    """Listens for so long, or for `enough` notices, and says whether there were any."""
-    notices = [notice async for notice in news.notifies(timeout=seconds, stop_after=enough)]
-    return bool(notices)
+async def _heard(news: psycopg.AsyncConnection, seconds: float, enough: int | None = None) -> int:
+    """Listens for so long, or for `enough` notices, and counts them."""
+    return len([notice async for notice in news.notifies(timeout=seconds, stop_after=enough)])
+
+
+async def _wait_for_a_lull(news: psycopg.AsyncConnection) -> None:
+    """Waits out a burst of writes. Followers would redo their work at each one, and slow the writers down."""
+    began = time.monotonic()
+    while True:
+        commits = await _heard(news, _LULL_SECONDS)
+        longest = _LONGEST_IN_A_FLOOD_SECONDS if commits >= _FLOOD else _LONGEST_WAIT_SECONDS
+        if not commits or time.monotonic() > began + longest:
+            return
 
 
 async def _follow(
@@ -44,10 +55,7 @@ async def _follow(
             for job in await asyncio.to_thread(runtime.database.run, behind):
                 await temporal.start(runtime.temporal, job)
         await _heard(news, runtime.settings.reconcile_seconds, enough=1)
-        # Followers would redo their work at each write of a burst, and slow the writers down.
-        latest = time.monotonic() + _LONGEST_WAIT_SECONDS
-        while await _heard(news, _LULL_SECONDS) and time.monotonic() < latest:
-            pass
+        await _wait_for_a_lull(news)
 
 
 async def follow(runtime: Runtime) -> None:
