@@ -178,7 +178,7 @@ class Call:
         change = request.change
         if change.is_small:
             recording.check(change, self.who)
-            if await self.hub.quick.row(recording.if_first(request)):
+            if await self.hub.first_tries.row(request.change_id, recording.first_try(request)) is not None:
                 return Recorded(request.change_id)
 
         def record(conn: Conn) -> Recorded | Settled:

@@ -15,7 +15,7 @@ from api.limits.shares import Share, Shares, Ticket
 from api.meters import Meters
 from api.state.cursors import Cursors
 from api.state.news import News
-from api.state.quick import QuickStatements
+from api.state.quick import QuickStatement
 from api.state.reads import Reads
 from api.state.receipts import Receipts
 from api.state.writes import Writes
@@ -23,6 +23,7 @@ from commonbrain.adapters import temporal
 from commonbrain.core.access.store import callers
 from commonbrain.core.access.store.callers import Caller
 from commonbrain.core.db.database import Conn, Database, Stopped, Watch, is_outage
+from commonbrain.core.ledger.store import changes
 from commonbrain.core.rules.ids import digest, is_hosted_token
 from commonbrain.core.rules.refusal import Refusal
 from commonbrain.settings import Settings
@@ -48,7 +49,8 @@ class Hub:
         self.cursors = Cursors(self.run)
         self.receipts = Receipts(database.url, settings.receipt_retention_days)
         self.reads = Reads()
-        self.quick = QuickStatements(database.url)
+        self._live_keys = QuickStatement(database.url, callers.live_keys)
+        self.first_tries = QuickStatement(database.url, changes.insert_first_tries)
         self.writes = Writes(self.run)
         self.news = News(database.url, self.writes.look_for_outcomes)
 
@@ -135,7 +137,7 @@ class Hub:
             return None
         ticket.join(share)
         with await ticket.turn():
-            row = await self.quick.row(callers.live_key("digest", hashed))
+            row = await self._live_keys.row(hashed, hashed)
         return callers.of_live_key(row) if row else None
 
     async def recognise(
@@ -169,7 +171,6 @@ class Hub:
     async def run_background_tasks(self) -> None:
         """Does the work that goes on between requests, until it is cancelled."""
         self.receipts.start()
-        await self.quick.open()
         await asyncio.gather(
             self.news.listen(),
             self.writes.collect_outcomes(),

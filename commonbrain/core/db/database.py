@@ -3,7 +3,7 @@
 import logging
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -12,6 +12,7 @@ from psycopg.abc import Params, PQGen
 from psycopg.abc import QueryNoTemplate as Query
 from psycopg.rows import args_row, class_row, scalar_row
 from psycopg_pool import ConnectionPool, PoolTimeout
+from pydantic_core import to_json
 
 from commonbrain.core.db import disk_space
 
@@ -64,6 +65,11 @@ def first_value(conn: Conn, value_type: type[T], query: Query, params: Params | 
     """Runs a query of one column, and gives its first value, or None if it has no row."""
     value: T | None = conn.cursor(row_factory=scalar_row).execute(query, params).fetchone()
     return value
+
+
+def as_json(table_rows: Sequence[Mapping[str, object]]) -> str:
+    """Gives rows as one value, for `json_populate_recordset`. psycopg takes far longer over a statement for each."""
+    return to_json(table_rows).decode()
 
 
 def is_outage(error: BaseException) -> bool:

@@ -62,6 +62,12 @@ class _CallerRow(NamedTuple):
     hosted: bool = False
 
 
+_LIVE_KEY = """p.project_id, p.name, p.head, p.policy_version,
+               c.principal_id, c.id AS key_id, c.tool_sets, c.cursor, c.hosted
+               FROM credentials c JOIN projects p USING (project_id)
+               WHERE c.revoked_at IS NULL AND (c.expires_at IS NULL OR c.expires_at > now())"""
+
+
 def _caller(conn: Conn, row: _CallerRow | None) -> Caller | None:
     """Builds the caller with its project's policy. Gives None for no row, or for an unknown principal."""
     if row is None:
@@ -100,18 +106,14 @@ def by_key_id(conn: Conn, key_id: str) -> Caller:
     return _by_live_key(conn, "id", key_id)
 
 
-def live_key(column_name: Literal["digest", "id"], value: str) -> Statement:
-    """Gives the look-up of a key that is neither revoked nor expired."""
-    query = f"""SELECT p.project_id, p.name, p.head, p.policy_version,
-                       c.principal_id, c.id AS key_id, c.tool_sets, c.cursor, c.hosted
-                FROM credentials c JOIN projects p USING (project_id)
-                WHERE c.{column_name} = %s AND c.revoked_at IS NULL
-                  AND (c.expires_at IS NULL OR c.expires_at > now())"""
-    return Statement(query, [value])
+def live_keys(digests: list[str]) -> Statement:
+    """Gives the look-up of these keys. Each row is a key's digest, and then what `of_live_key` takes."""
+    query = f"SELECT c.digest, {_LIVE_KEY} AND c.digest = ANY(string_to_array(%s, ' '))"
+    return Statement(query, [" ".join(digests)])
 
 
 def of_live_key(found: tuple[Any, ...]) -> Caller | None:
-    """Gives the caller of a row of `live_key`, if they are active and their policy is in memory."""
+    """Gives the caller of a row of `live_keys`, if they are active and their policy is in memory."""
     row = _CallerRow(*found)
     policy = policies.in_memory(row.project_id, row.policy_version)
     caller = None if policy is None else _under(policy, row)
@@ -120,7 +122,7 @@ def of_live_key(found: tuple[Any, ...]) -> Caller | None:
 
 def _by_live_key(conn: Conn, column_name: Literal["digest", "id"], value: str) -> Caller:
     """Gives the caller of a key. Refuses a key that is unknown, revoked or expired, or whose holder is not active."""
-    caller = _caller(conn, first_row(conn, _CallerRow, *live_key(column_name, value)))
+    caller = _caller(conn, first_row(conn, _CallerRow, f"SELECT {_LIVE_KEY} AND c.{column_name} = %s", [value]))
     if caller is None or not caller.access.active:
         why = "This key is unknown, revoked or expired. Ask an admin for a new one."
         raise Refusal("UNAUTHENTICATED", why)

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-from psycopg.types.json import Jsonb
-
 from commonbrain.core.access.store.callers import Caller
-from commonbrain.core.db.database import Conn, Statement, rows
+from commonbrain.core.db.database import Conn, rows
 from commonbrain.core.ledger.changes import repeats
 from commonbrain.core.ledger.changes.change import Change, Op
 from commonbrain.core.ledger.rules import retries
@@ -41,7 +39,7 @@ def check(change: Change, caller: Caller | None) -> None:
     check_no_secret([change.summary, change.subagent])
 
 
-def _new(request: Request) -> NewChange:
+def first_try(request: Request) -> NewChange:
     """Gives the row of a request that repeats no earlier one."""
     fingerprint = digest(f"{request.project} {request.author_id} {request.fingerprint}")
     retry_key = retries.made_up_change_key(fingerprint)
@@ -56,18 +54,13 @@ def _new(request: Request) -> NewChange:
         fingerprint=fingerprint,
         aim=repeats.aim_of(request.change),
         decides=request.change.ops[0].decides,
-        payload=Jsonb(request.change.dump()),
+        payload=request.change.dump(),
     )
-
-
-def if_first(request: Request) -> Statement:
-    """Gives a statement that records a small change, unless it may be a retry. If it gives no row, call `record`."""
-    return changes.insert_if_first(_new(request))
 
 
 def record(conn: Conn, request: Request, caller: Caller | None = None) -> Recorded | Settled:
     """Stores the change, or gives the earlier one if this is a retry. Running it twice records once."""
-    new = _new(request)
+    new = first_try(request)
     earlier = None if request.retry_key else changes.latest_with_fingerprint(conn, new.fingerprint)
     if earlier:
         if earlier.id == new.id or repeats.is_retry(conn, new.author_id, request.change, earlier):

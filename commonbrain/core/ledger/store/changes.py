@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from psycopg.types.json import Jsonb
 
-from commonbrain.core.db.database import Conn, Statement, first_row, rows
+from commonbrain.core.db.database import Conn, Statement, as_json, first_row, rows
 from commonbrain.core.ledger.store.ledger import Settled, SettledStatus
 
 
@@ -26,7 +26,7 @@ class NewChange(NamedTuple):
     fingerprint: str
     aim: str
     decides: str | None
-    payload: Jsonb
+    payload: dict[str, Any]
 
 
 class EarlierChange(NamedTuple):
@@ -61,8 +61,7 @@ class WaitingChange(NamedTuple):
     is_key_revoked: bool
 
 
-_INSERT = """INSERT INTO changes (project_id, author_id, retry_key, id, key_id, fingerprint, aim, decides, payload)
-             SELECT %s, %s, %s, %s, %s, %s, %s, %s, %s"""
+_COLUMNS = ", ".join(NewChange._fields)
 
 _EARLIER = """SELECT id, project_id, ordinal, status, outcome, log_id, about, fingerprint,
                      created_at > now() - interval '10 minutes' AS is_recent
@@ -82,14 +81,18 @@ _WAITING = """
 
 def insert(conn: Conn, change: NewChange) -> bool:
     """Stores a change. Gives False, and stores nothing, if its id or its retry key is taken."""
-    return conn.execute(f"{_INSERT} ON CONFLICT DO NOTHING", change).rowcount == 1
+    query = f"INSERT INTO changes ({_COLUMNS}) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING"
+    return conn.execute(query, [*change[:-1], Jsonb(change.payload)]).rowcount == 1
 
 
-def insert_if_first(change: NewChange) -> Statement:
-    """Gives the statement that does as `insert` if no change has the same fingerprint. It then gives a row."""
-    query = f"""{_INSERT} WHERE NOT EXISTS (SELECT FROM changes WHERE fingerprint = %s)
-                ON CONFLICT DO NOTHING RETURNING id"""
-    return Statement(query, [*change, change.fingerprint])
+def insert_first_tries(new: list[NewChange]) -> Statement:
+    """Gives the statement that stores those of these changes which can be no retry, and gives their ids."""
+    query = f"""
+        INSERT INTO changes ({_COLUMNS})
+        SELECT {_COLUMNS} FROM json_populate_recordset(NULL::changes, %s) AS k
+        WHERE (SELECT true FROM changes WHERE fingerprint = k.fingerprint LIMIT 1) IS NULL
+        ON CONFLICT DO NOTHING RETURNING id"""
+    return Statement(query, [as_json([change._asdict() for change in new])])
 
 
 def latest_with_fingerprint(conn: Conn, fingerprint: str) -> EarlierChange | None:

@@ -5,12 +5,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
-from psycopg.types.json import Json, Jsonb
-
 from commonbrain.core.access.rules.policy import Policy
 from commonbrain.core.access.store import policies
 from commonbrain.core.db import database
-from commonbrain.core.db.database import CHANNEL, Conn, rows
+from commonbrain.core.db.database import CHANNEL, Conn, as_json, rows
 from commonbrain.core.ledger.rules import chain
 from commonbrain.core.ledger.rules.events import Event, NewEvent
 from commonbrain.core.ledger.store import written_ahead
@@ -32,12 +30,13 @@ class Projection(Protocol):
 
 PROJECTIONS: Hook[Projection] = Hook()
 
-_EVENT = (*chain.CHAINED, "project_id", "ts", "hash", "words", "salt", "twin")
-_INSERT_EVENT = f"""INSERT INTO events ({", ".join(_EVENT)})
-                    VALUES ({", ".join(f"%({name})s" for name in _EVENT)})"""
-_SETTLE = """UPDATE changes SET status = %s, outcome = %s, about = %s, log_id = %s,
-                                workflow_id = %s, payload = NULL
-             WHERE id = %s"""
+_INSERT_REVISIONS = "INSERT INTO revisions SELECT * FROM json_populate_recordset(NULL::revisions, %s)"
+_INSERT_EVENTS = "INSERT INTO events SELECT * FROM json_populate_recordset(NULL::events, %s)"
+# The ids are given twice, so that the planner goes by the key and not through the table.
+_SETTLE = """UPDATE changes c SET status = k.status, outcome = k.outcome, about = k.about, log_id = k.log_id,
+                                  workflow_id = k.workflow_id, payload = NULL
+             FROM json_populate_recordset(NULL::changes, %s) AS k
+             WHERE c.id = k.id AND c.id = ANY(string_to_array(%s, ' '))"""
 # Gives a row, with the time, even if there is no such project.
 _PROJECT = """SELECT clock_timestamp() AS now, project_id IS NOT NULL AS exists,
                      coalesce(head, 0) AS head, coalesce(head_hash, '') AS head_hash,
@@ -92,8 +91,8 @@ class Ledger:
         self._unsaved: dict[str, tuple[int, Revision]] = {}
         self._events: list[dict[str, object]] = []
         self._logged: list[Event] = []
-        self._revisions: list[list[object]] = []
-        self._settled: list[list[object]] = []
+        self._revisions: list[dict[str, object]] = []
+        self._settled: list[dict[str, Any]] = []
         self.outcomes: list[Settled] = []
 
     def open_for_queries(self) -> Conn:
@@ -205,7 +204,7 @@ class Ledger:
             "twin": event.twin,
         }
         self._hash = chain.event_hash(self._hash, row)
-        row.update(hash=self._hash, facts=Jsonb(metadata), words=Jsonb(event.erasable_text))
+        row.update(hash=self._hash, words=event.erasable_text)
         self._events.append(row)
         return self.head
 
@@ -218,8 +217,8 @@ class Ledger:
                 salt = chain.new_salt()
                 digest = chain.salted(salt, record)
                 digests.append((note_id, section_id, digest))
-                row = [self.project, note_id, self.head, section_id, digest, Jsonb(record), salt]
-                self._revisions.append(row)
+                where = {"project_id": self.project, "note_id": note_id, "seq": self.head, "section_id": section_id}
+                self._revisions.append({**where, "digest": digest, "record": record, "salt": salt})
             if revision.written_ahead:
                 digests += written_ahead.finish(self.conn, self.project, self.head, revision)
             self._hold_back(revision)
@@ -251,7 +250,8 @@ class Ledger:
         workflow_id: str,
     ) -> None:
         """Gives a recorded change its outcome, and drops its payload."""
-        self._settled.append([status, Json(outcome), list(about), log_id, workflow_id, change_id])
+        result = {"status": status, "outcome": outcome, "about": list(about), "log_id": log_id}
+        self._settled.append({"id": change_id, **result, "workflow_id": workflow_id})
         began, self._clock = self._clock, time.thread_time()
         self.outcomes.append(Settled(change_id, self.project, status, outcome, self._clock - began))
 
@@ -268,19 +268,19 @@ class Ledger:
         if not self._events and not self._settled:
             return
         conn = self.conn
-        self._save_notes()
-        for projection in PROJECTIONS:
-            projection.events_logged(conn, self.project, self._logged)
         with conn.pipeline():
+            self._save_notes()
+            for projection in PROJECTIONS:
+                projection.events_logged(conn, self.project, self._logged)
             if self.policy is not self._saved_policy:
                 policies.save(conn, self.project, self._saved_policy, self.policy)
                 self._policy_version = new_id("v")
                 self._saved_policy = policies.remember(self.project, self._policy_version, self.policy)
-            cursor = conn.cursor()
-            cursor.executemany(written_ahead.INSERT_REVISION, self._revisions)
-            cursor.executemany(_INSERT_EVENT, self._events)
-            cursor.executemany(_SETTLE, self._settled)
+            if self._settled:
+                conn.execute(_SETTLE, [as_json(self._settled), " ".join(row["id"] for row in self._settled)])
             if self._events:
+                conn.execute(_INSERT_REVISIONS, [as_json(self._revisions)])
+                conn.execute(_INSERT_EVENTS, [as_json(self._events)])
                 query = """UPDATE projects SET head = %s, head_hash = %s, policy_version = %s
                            WHERE project_id = %s"""
                 conn.execute(query, [self.head, self._hash, self._policy_version, self.project])

@@ -15,8 +15,8 @@ from commonbrain.core.notes.store import notes
 
 _NO_LOG_ID = 0
 
-INSERT_REVISION = """INSERT INTO revisions (project_id, note_id, seq, section_id, digest, record, salt)
-                     VALUES (%s, %s, %s, %s, %s, %s, %s)"""
+_INSERT = """INSERT INTO revisions (project_id, note_id, seq, section_id, digest, record, salt)
+             VALUES (%s, %s, %s, %s, %s, %s, %s)"""
 
 
 class _Digest(NamedTuple):
@@ -38,7 +38,7 @@ def write(conn: Conn, project: str, revision: Revision) -> frozenset[str]:
         if section_id in section_ids:
             salt = chain.new_salt()
             records.append([project, note.id, _NO_LOG_ID, section_id, chain.salted(salt, record), Jsonb(record), salt])
-    conn.cursor().executemany(INSERT_REVISION, records)
+    conn.cursor().executemany(_INSERT, records)
     notes.add_sections(conn, project, note, added)
     return section_ids
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from psycopg.types.json import Jsonb
 
 from commonbrain.core.db.cache import Cache
-from commonbrain.core.db.database import Conn, first_row, first_value, row_iterator, rows
+from commonbrain.core.db.database import Conn, as_json, first_row, first_value, row_iterator, rows
 from commonbrain.core.ledger.rules.chain import Replay
 from commonbrain.core.notes.rules.kinds import Kind, Sensitivity
 from commonbrain.core.notes.rules.note import Chain, Details, Note, Section, is_in_a_note, note_of
@@ -244,10 +244,8 @@ _SAVE_NOTE = """
         seq = excluded.seq, about_kind = excluded.about_kind, repo = excluded.repo,
         dated = excluded.dated, source = excluded.source, status = excluded.status"""
 
-_SAVE_SECTION = """
-    INSERT INTO sections (project_id, id, note_id, level, title, head, body, writers, view, chain,
-                          deleted)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
+_SAVE_SECTIONS = """
+    INSERT INTO sections SELECT * FROM json_populate_recordset(NULL::sections, %s)
     ON CONFLICT (project_id, id) DO UPDATE SET
         level = excluded.level, title = excluded.title, head = excluded.head, body = excluded.body,
         writers = excluded.writers, chain = excluded.chain, deleted = excluded.deleted"""
@@ -263,22 +261,32 @@ def save(conn: Conn, project: str, seq: int, revision: Revision) -> None:
     values = [project, note.id, *path, *labels, list(note.by_id), details, version, seq, seq]
     about = note.about
     conn.execute(_SAVE_NOTE, [*values, about.kind, about.repo, about.date, about.source, about.status])
-    conn.cursor().executemany(_SAVE_SECTION, _sections_to_save(project, revision))
+    conn.execute(_SAVE_SECTIONS, [as_json(_sections_to_save(project, revision))])
     _remember(project, version, note)
 
 
 def add_sections(conn: Conn, project: str, note: Note, sections: list[Section]) -> None:
     """Stores sections that a note is about to have."""
-    conn.cursor().executemany(_SAVE_SECTION, [_values(project, note, section) for section in sections])
+    conn.cursor().executemany(_SAVE_SECTIONS, ([as_json([_values(project, note, section)])] for section in sections))
 
 
-def _values(project: str, note: Note, section: Section, *, deleted: bool = False) -> list[object]:
-    text = [section.level, section.title, section.head, "" if deleted else section.body]
-    writers, chain = list(section.writers), list(note.chains[section.id])
-    return [project, section.id, note.id, *text, writers, section.view, chain, deleted]
+def _values(project: str, note: Note, section: Section, *, deleted: bool = False) -> dict[str, object]:
+    return {
+        "project_id": project,
+        "id": section.id,
+        "note_id": note.id,
+        "level": section.level,
+        "title": section.title,
+        "head": section.head,
+        "body": "" if deleted else section.body,
+        "writers": section.writers,
+        "view": section.view,
+        "chain": note.chains[section.id],
+        "deleted": deleted,
+    }
 
 
-def _sections_to_save(project: str, revision: Revision) -> list[list[object]]:
+def _sections_to_save(project: str, revision: Revision) -> list[dict[str, object]]:
     """Gives the values of each section that was written, deleted, or put under another heading."""
     before, after = revision.before, revision.after
     found = [_values(project, after, new) for _, new in revision.rewritten if new]
