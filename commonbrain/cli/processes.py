@@ -16,7 +16,7 @@ import uvloop
 from activities.runtime import Runtime
 from commonbrain import features, migrations
 from commonbrain.adapters import temporal
-from commonbrain.cli import logs
+from commonbrain.cli import logs, memory
 from commonbrain.cli.serve.configuration import checked_settings
 from commonbrain.cli.serve.messages import CannotStart
 from commonbrain.cli.serve.state import OWNER_KEY_SECONDS, stored_key, stored_owner_key
@@ -39,6 +39,8 @@ def _collect_garbage() -> None:
 
 
 async def _api(settings: Settings, database: Database) -> None:
+    memory.import_lightly("fastapi")
+    memory.import_lightly("mcp")
     # Each process loads only its own half of the code.
     from api.app import serve
     from api.hub import Hub
@@ -92,12 +94,12 @@ async def _run(role: str, settings: Settings, database: Database) -> None:
     if not settings.admin_master_key:
         _follow_owner_key(settings)
     try:
-        sweeping = asyncio.create_task(folders.sweep(database))
+        chores = asyncio.gather(folders.sweep(database), memory.give_back_when_idle())
         if role == "api":
             await _api(settings, database)
         else:
             await _worker(settings, database)
-        sweeping.cancel()
+        chores.cancel()
     except Exception:
         logging.getLogger("brain").exception("The %s failed", role)
         os._exit(1)
@@ -105,7 +107,7 @@ async def _run(role: str, settings: Settings, database: Database) -> None:
     os._exit(0)
 
 
-def _migrate_or_exit(url: str) -> None:
+def _migrate_or_exit(url: str) -> bool:
     try:
         wait_for(url)
         pooling.check(url)
@@ -130,6 +132,8 @@ def main(role: str) -> None:
         sys.exit(str(error))
     settings.sealing_key = settings.sealing_key or stored_key(Home.find().sealing_key_file)
     logs.configure(role, settings)
+    if _migrate_or_exit(settings.database_url):
+        # Starting afresh sheds the libraries of the migrations.
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     features.install()
-    _migrate_or_exit(settings.database_url)
     uvloop.run(_run(role, settings, Database(settings.database_url, _CONNECTIONS)))
