@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from psycopg.rows import args_row
 
-from commonbrain.core.db.database import Conn, column, rows
+from commonbrain.core.db.database import Conn, as_json, column, rows
 from commonbrain.core.ledger.rules.events import ErasableText, Event
 from commonbrain.core.notes.rules import company_files, passages
 from commonbrain.core.notes.rules.passages import Passage
@@ -35,9 +35,7 @@ TAKE_NUMBERS = """
     RETURNING last_number"""
 
 _PUT = """
-    INSERT INTO passages AS p (project_id, number, note_id, section_id, seq, activity,
-                               start, length, asks, gist, digest, name, heading, text, terms)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
+    INSERT INTO passages AS p SELECT * FROM json_populate_recordset(NULL::passages, %s)
     ON CONFLICT (project_id, number) DO UPDATE SET
         seq = excluded.seq, length = excluded.length, asks = excluded.asks, digest = excluded.digest,
         name = excluded.name, heading = excluded.heading, text = excluded.text,
@@ -83,7 +81,7 @@ class IndexWrites:
     def __init__(self, conn: Conn, project: str) -> None:
         self._conn, self._project = conn, project
         self._postings = postings.Edits()
-        self._rows: list[list[object]] = []
+        self._rows: list[dict[str, object]] = []
 
     def put(self, number: int, wanted: Wanted, passage: Passage, had: Passage | None = None) -> None:
         """Stores a passage under a number. If it `had` less text before, only new terms are added."""
@@ -93,10 +91,25 @@ class IndexWrites:
             terms = counts.keys() - had.counted[0].keys()
             counts = counts - had.counted[0]
         self._postings.add(number, counts)
-        where = [self._project, number, wanted.note_id, wanted.section_id, wanted.seq, wanted.activity]
-        traits = [passage.start, length, passage.asks, passage.gist, passage.digest]
-        words = [passage.name, passage.heading, passage.text, " ".join(terms)]
-        self._rows.append([*where, *traits, *words])
+        self._rows.append(
+            {
+                "project_id": self._project,
+                "number": number,
+                "note_id": wanted.note_id,
+                "section_id": wanted.section_id,
+                "seq": wanted.seq,
+                "activity": wanted.activity,
+                "start": passage.start,
+                "length": length,
+                "asks": passage.asks,
+                "gist": passage.gist,
+                "digest": passage.digest,
+                "name": passage.name,
+                "heading": passage.heading,
+                "text": passage.text,
+                "terms": " ".join(terms),
+            }
+        )
 
     def put_new(self, fresh: list[tuple[Wanted, Passage]]) -> None:
         """Stores passages under numbers that have never been used."""
@@ -116,7 +129,7 @@ class IndexWrites:
 
     def save(self) -> None:
         if self._rows:
-            self._conn.cursor().executemany(_PUT, self._rows)
+            self._conn.execute(_PUT, [as_json(self._rows)])
         self._postings.save(self._conn, self._project)
 
 
