@@ -92,6 +92,12 @@ class Call:
         await self.hub.run(self.hub.receipts.wait_for_all)
         return await self._read(view)
 
+    async def read_with_own_receipts(self, view: Callable[[Reader], T]) -> T:
+        """Runs a view of the caller's receipts alone. Those of this process are mostly saved already."""
+        if self.hub.receipts.unsaved(self.caller):
+            return await self.read_with_receipts(view)
+        return await self._read(view, after_others=True)
+
     async def read_news(self, view: Callable[[Reader], T], *, everywhere: bool) -> T:
         """Runs a view that tells of recalls.
 

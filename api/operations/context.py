@@ -80,7 +80,7 @@ async def _answer_once(call: Call, key: conversations.Key, request: reply.Reques
     if state and state["cursor"] >= call.caller.head:
         answer = await call.read(view)
     else:
-        answer = await call.read_with_receipts(view)
+        answer = await call.read_with_own_receipts(view)
     if shares.ticket().closed():
         # Nobody is left to take the answer, so it stays unsent for the next call.
         call.served = None
