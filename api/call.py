@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from functools import partial
 from typing import TypeVar
 
 from api import timezones
@@ -181,17 +182,18 @@ class Call:
 
     async def _record(self, request: recording.Request) -> Recorded | Settled:
         """Checks a change, and records it or finds that it is a retry."""
-        change = request.change
-        if change.is_small:
-            recording.check(change, self.who)
-            if await self.hub.first_tries.row(request.change_id, recording.first_try(request)) is not None:
-                return Recorded(request.change_id)
 
-        def record(conn: Conn) -> Recorded | Settled:
-            recording.check(change, self.who)
+        def check_and_record(conn: Conn) -> Recorded | Settled:
+            recording.check(request.change, self.who)
             return recording.record(conn, request, self.who)
 
-        return await self.hub.run(record)
+        if not request.change.is_small:
+            return await self.hub.run(check_and_record)
+        recording.check(request.change, self.who)
+        with self.hub.writes.starting_early(request.project, request.change_id):
+            if await self.hub.first_tries.row(request.change_id, recording.first_try(request)) is not None:
+                return Recorded(request.change_id)
+            return await self.hub.run(partial(recording.record, request=request, caller=self.who))
 
     def _request(self, change: Change, step: str, project: str) -> recording.Request:
         """Builds the request that records a change. Each `step` of a call gets a retry key of its own."""

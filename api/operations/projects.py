@@ -15,6 +15,9 @@ from commonbrain.core.ledger.changes.projects import CreatedProject, CreateProje
 from commonbrain.upkeep.changes import DeleteProject
 from commonbrain.vaults.store import remotes
 
+# Read once: after an update, the files are newer than this process.
+_VERSION = version("commonbrain")
+
 
 class TemporalAddress(TypedDict):
     """Where the server's Temporal is."""
@@ -59,7 +62,7 @@ async def get_status(call: Call) -> ServerStatus:
     project = call.who.project if call.who else None
     status: ServerStatus = {
         "status": "ok",
-        "version": version("commonbrain"),
+        "version": _VERSION,
         "url": call.base_url,
         "mcp_url": f"{call.base_url}/mcp",
         "writable": await call.hub.can_write(),

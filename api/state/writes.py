@@ -9,6 +9,8 @@ A write goes like this:
 4. The step asks the `Handover` whether more changes follow, and commits those too. No other
    workflow is started for the project meanwhile.
 
+A small change that comes alone has its workflow started early, while it is being recorded.
+
 If another process commits a change, `collect_outcomes` reads the outcome from PostgreSQL.
 """
 
@@ -35,6 +37,7 @@ _RETRY_SECONDS = 0.25
 _POLL_SECONDS = 0.5
 _OWN_NEWS_SECONDS = 0.002
 _WORKFLOW_SECONDS = 1
+_RECORDING_STEP_SECONDS = 0.001
 _LULL_STEPS = 5
 _LULL_STEP_SECONDS = 0.004
 
@@ -73,6 +76,8 @@ class Handover:
 
     async def more_follow(self) -> bool:
         """Waits a moment, so that one transaction serves many, and says whether changes wait."""
+        while self._project in self._writes.recording:
+            await asyncio.sleep(_RECORDING_STEP_SECONDS)
         for _ in range(_LULL_STEPS):
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LULL_STEP_SECONDS):
@@ -93,6 +98,9 @@ class Writes:
         self._has_news = asyncio.Event()
         # By the id of the change.
         self._watched: dict[str, set[asyncio.Future[Settled]]] = {}
+        self._early_starts: dict[str, asyncio.Task[bool]] = {}
+        # The projects that have a workflow for a change that is still being recorded.
+        self.recording: set[str] = set()
         # These three are by project. A queue is a dict that is used as an ordered set of ids.
         self._queues: dict[str, dict[str, None]] = {}
         self._starters: dict[str, asyncio.Task[None]] = {}
@@ -112,6 +120,23 @@ class Writes:
             self._watched[change_id].remove(outcome)
             if not self._watched[change_id]:
                 del self._watched[change_id]
+                self._early_starts.pop(change_id, None)
+
+    @contextmanager
+    def starting_early(self, project: str, change_id: str) -> Iterator[None]:
+        """Starts a watched change's workflow while the block records it, unless the project has one under way.
+
+        If the change turns out to be a retry, the workflow finds nothing to do.
+        """
+        if project in self._starters or project in self.recording:
+            yield
+            return
+        self._early_starts[change_id] = asyncio.create_task(self._start(project, [change_id]))
+        self.recording.add(project)
+        try:
+            yield
+        finally:
+            self.recording.remove(project)
 
     async def apply(
         self,
@@ -161,6 +186,9 @@ class Writes:
     def has_queued(self, project: str) -> bool:
         return bool(self._queues.get(project))
 
+    async def _start(self, project: str, change_ids: list[str]) -> bool:
+        return await self.started(partial(temporal.start_writes, writes=jobs.Writes(project, change_ids)))
+
     async def _start_workflows(self, project: str) -> None:
         """Starts one workflow after another for a project, until its queue is empty."""
         queue = self._queues[project]
@@ -172,12 +200,15 @@ class Writes:
 
     async def _start_workflow(self, project: str, change_ids: list[str]) -> None:
         """Starts a `Write` workflow, waits for it, and unqueues the changes. They stay if it does not start."""
-        start = partial(temporal.start_writes, writes=jobs.Writes(project, change_ids))
+        early = self._early_starts.pop(change_ids[0], None)
         with self.watch(change_ids[0]) as first:
-            if not await self.started(start):
+            if not await (early or self._start(project, change_ids)):
                 await asyncio.sleep(_RETRY_SECONDS)
                 return
             await asyncio.wait([first], timeout=_WORKFLOW_SECONDS)
+        if early and not first.done():
+            # Its step may have run before the change was recorded.
+            return
         for change_id in change_ids:
             self._queues[project].pop(change_id, None)
         handover = self._handovers.get(project)
