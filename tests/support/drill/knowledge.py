@@ -114,6 +114,11 @@ class Knowledge:
         stale = reviewing.stale(owner)
         assert stale == [(reviewing.SCRIPT, "$49", f"${self.price}")], (stale, self.price)
 
+        def fixes():
+            return [each for each in reviewing.waiting(owner) if each["agent_id"] == "system"]
+
+        eventually(lambda: len(fixes()) <= 1, PATIENCE_SECONDS)
+
     def check(self):
         self.check_memories()
         self.check_files()

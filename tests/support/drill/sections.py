@@ -52,8 +52,13 @@ class Sections:
             more = page["has_more"]
 
     def check(self):
-        for job, client in self.jobs[-3:]:
-            job(client, "at the end")
+        (_, approver), (_, follower) = self.jobs[-2:]
+        # A proposal needs no worker and an approval does, so under faults the approvers fall behind.
+        behind = 0
+        while ids := self.waiting(approver, limit=200):
+            self.approve(approver, "at the end")
+            behind += len(ids)
+        self.follow(follower, "at the end")
         owner = self.project.owner
         lines = Counter(line[2:] for each in self.headings for line in owner.read_whole(PULSE, each).split("\n"))
         del lines["(nothing recorded yet)"]
@@ -62,7 +67,7 @@ class Sections:
         assert int(owner.read(PULSE, "Counter")["content"]) == len(self.counted), "an increment was lost or doubled"
         heard = Counter(entry["summary"] for entry in self.followed if " number " in entry["summary"])
         assert heard == wanted + Counter(self.counted), "the delta missed or repeated an entry"
-        assert not self.waiting(self.jobs[-2][1], limit=200)
         with self.project.database() as conn:
             eventually(lambda: not conn.execute("SELECT FROM changes WHERE status = 'recorded'").rowcount)
-        return {"appends": len(self.appended), "increments": len(self.counted), "approvals": len(self.proposed)}
+        done = {"appends": len(self.appended), "increments": len(self.counted), "approvals": len(self.proposed)}
+        return done | {"of them after the last fault": behind}
