@@ -201,6 +201,8 @@ class Database:
             kwargs={"autocommit": True, "connect_timeout": 5},
             configure=_configure,
             timeout=3,
+            # Each spare connection is a process of PostgreSQL's, with megabytes of plans.
+            max_idle=15,
             # Gives up early, so that the next request tries afresh and skips a long back-off.
             reconnect_timeout=2,
             open=True,

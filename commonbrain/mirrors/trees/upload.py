@@ -17,8 +17,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-import chardet
-
 from commonbrain.core.rules import limits
 from commonbrain.mirrors.rules import files
 from commonbrain.mirrors.rules.files import File, Unreachable, Unreadable
@@ -153,6 +151,9 @@ def _code_page(names: list[bytes]) -> str:
     # In a Western name an accented letter stands alone among plain ones. Other scripts come in runs.
     if not re.search(rb"[\x80-\xff]{3}|(?:[\x81-\x9f][\x40-\xfc]){3}", sample):
         return "cp437"
+    # It takes megabytes, and few archives need it.
+    import chardet
+
     return chardet.detect(sample, include_encodings=_CODE_PAGES)["encoding"] or "cp437"
 
 
