@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -31,6 +32,8 @@ _MOST_FOR_LANES = 4
 # Apart, so that a fresh write never waits behind the lanes.
 _for_the_cursor = EmbeddingProcesses(1)
 _for_lanes = EmbeddingProcesses(min(max((os.cpu_count() or 1) - 1, 1), _MOST_FOR_LANES))
+# A slow endpoint must not use up the threads that every step shares.
+_for_an_endpoint = ThreadPoolExecutor(1)
 
 
 def _needs_embedding(passage: vectors.PendingPassage, embedder: embedders.Embedder) -> bool:
@@ -122,5 +125,5 @@ class Embedding(Activities):
         if isinstance(embedder, embedders.Local):
             made = await beating(processes.passages(embedder, texts))
         else:
-            made = await beating(asyncio.to_thread(embedder.passages, texts))
+            made = await beating(asyncio.wrap_future(_for_an_endpoint.submit(embedder.passages, texts)))
         await self.runtime.run(partial(vectors.save, project=project, model=embedder.name, passages=due, made=made))
