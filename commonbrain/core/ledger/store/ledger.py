@@ -30,7 +30,6 @@ class Projection(Protocol):
 
 PROJECTIONS: Hook[Projection] = Hook()
 
-_INSERT_REVISIONS = "INSERT INTO revisions SELECT * FROM json_populate_recordset(NULL::revisions, %s)"
 _INSERT_EVENTS = "INSERT INTO events SELECT * FROM json_populate_recordset(NULL::events, %s)"
 # The ids are given twice, so that the planner goes by the key and not through the table.
 _SETTLE = """UPDATE changes c SET status = k.status, outcome = k.outcome, about = k.about, log_id = k.log_id,
@@ -279,7 +278,7 @@ class Ledger:
             if self._settled:
                 conn.execute(_SETTLE, [as_json(self._settled), " ".join(row["id"] for row in self._settled)])
             if self._events:
-                conn.execute(_INSERT_REVISIONS, [as_json(self._revisions)])
+                conn.execute(written_ahead.INSERT_REVISIONS, [as_json(self._revisions)])
                 conn.execute(_INSERT_EVENTS, [as_json(self._events)])
                 query = """UPDATE projects SET head = %s, head_hash = %s, policy_version = %s
                            WHERE project_id = %s"""

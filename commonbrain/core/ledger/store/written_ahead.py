@@ -6,17 +6,14 @@ change is not applied, that transaction must be rolled back.
 
 from typing import NamedTuple
 
-from psycopg.types.json import Jsonb
-
-from commonbrain.core.db.database import Conn, rows
+from commonbrain.core.db.database import Conn, as_json, rows
 from commonbrain.core.ledger.rules import chain
 from commonbrain.core.notes.rules.revising import Revision
 from commonbrain.core.notes.store import notes
 
 _NO_LOG_ID = 0
 
-_INSERT = """INSERT INTO revisions (project_id, note_id, seq, section_id, digest, record, salt)
-             VALUES (%s, %s, %s, %s, %s, %s, %s)"""
+INSERT_REVISIONS = "INSERT INTO revisions SELECT * FROM json_populate_recordset(NULL::revisions, %s)"
 
 
 class _Digest(NamedTuple):
@@ -37,8 +34,10 @@ def write(conn: Conn, project: str, revision: Revision) -> frozenset[str]:
     for section_id, record in chain.records(revision, _NO_LOG_ID).items():
         if section_id in section_ids:
             salt = chain.new_salt()
-            records.append([project, note.id, _NO_LOG_ID, section_id, chain.salted(salt, record), Jsonb(record), salt])
-    conn.cursor().executemany(_INSERT, records)
+            where = {"project_id": project, "note_id": note.id, "seq": _NO_LOG_ID, "section_id": section_id}
+            records.append({**where, "digest": chain.salted(salt, record), "record": record, "salt": salt})
+    # One at a time, since together they can be the whole of a large document.
+    conn.cursor().executemany(INSERT_REVISIONS, ([as_json([row])] for row in records))
     notes.add_sections(conn, project, note, added)
     return section_ids
 
