@@ -3,6 +3,7 @@
 import itertools
 import random
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -99,6 +100,8 @@ class Drill(ExitStack):
             done = len(appended)
             with suppress(psutil.NoSuchProcess):
                 self.struck[fault(self.chance)] += 1
+            if self.struck.total() % 50 == 0:
+                print(f"{self.struck.total()} faults, {len(appended):,} appends", file=sys.stderr)
             # Half of the faults land while the last is still being recovered from.
             if self.chance.random() < 0.5:
                 eventually(lambda done=done: self.raise_failures() or len(appended) > done + 12, PATIENCE_SECONDS)
