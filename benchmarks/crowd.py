@@ -1,7 +1,7 @@
 """Many agents that each send a prompt every 30 seconds: python -m benchmarks.crowd DATA [--agents 500]
 
 The brain is that of `benchmarks.million`, and each agent acts for a person who reads all of it. Sessions begin in a
-first round, which brings their briefs and is reported apart.
+first round, which brings their briefs. In the last, someone writes a note each second where all can read it.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from tests.support.clients import Project, ok
 from tests.support.servers import Server
 
 PERIOD_SECONDS = 30
-ROUNDS = "Briefs", "Prompts"
+ROUNDS = "Briefs", "Prompts", "Prompts among writes"
 
 
 async def prompts(agent, questions, chance):
@@ -37,10 +37,18 @@ async def prompts(agent, questions, chance):
     return taken
 
 
-async def crowd(url, keys, questions):
+async def writes(project, sentences):
+    await asyncio.sleep(PERIOD_SECONDS * (len(ROUNDS) - 1))
+    for number, sentence in enumerate(sentences[:PERIOD_SECONDS]):
+        await asyncio.gather(asyncio.to_thread(project.put, f"Teams/wind/{number}.md", sentence), asyncio.sleep(1))
+
+
+async def crowd(project, keys, corpus):
     chance = random.Random(0)
-    agents = [await Thin.connect(url, key) for key in keys]
-    return await asyncio.gather(*(prompts(agent, questions, chance) for agent in agents))
+    agents = [await Thin.connect(project.server.url, key) for key in keys]
+    asking = [prompts(agent, corpus.questions, chance) for agent in agents]
+    *taken, _ = await asyncio.gather(*asking, writes(project, corpus.sentences))
+    return taken
 
 
 def main():
@@ -58,7 +66,7 @@ def main():
         corpus.load(project, given.passages)
         ok(agents[0].search_brain(query=corpus.questions[0]))
         settle(server)
-        taken = asyncio.run(crowd(server.url, [agent.key for agent in agents], corpus.questions))
+        taken = asyncio.run(crowd(project, [agent.key for agent in agents], corpus))
     for name, times in zip(ROUNDS, zip(*taken, strict=True), strict=True):
         cuts = statistics.quantiles(times, n=20)
         print(f"{name}: p50 {1000 * cuts[9]:.0f} ms, p95 {1000 * cuts[18]:.0f} ms")

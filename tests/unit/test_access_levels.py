@@ -117,6 +117,13 @@ def test_no_grants_give_an_agent_more_than_its_person(rows):
         assert access("anas", *rows).level(chain) <= access("ana", *rows).level(chain)
 
 
+@pytest.mark.parametrize("rows", [[], [grant("person:bo", ("People/ana",), "read")]])
+def test_the_spaces_to_look_in_are_those_that_can_be_read(rows):
+    for name in COMPANY.principals:
+        who = access(name, *rows)
+        assert who.spaces == [space for space in COMPANY.spaces if who.reads((space,))], name
+
+
 @pytest.mark.parametrize(
     ("name", "rows", "expected"),
     [

@@ -25,12 +25,12 @@ _NEVER_EDITED = (company_files.ACCESS, company_files.LOG, company_files.CHANGELO
 def pointers(reader: Reader, model: Model, question: str, embedded: Embedded | str) -> list[Pointer]:
     """Points to the passages that best answer a question, and to the company's main headings."""
     # NumPy comes with these, and a server that is never searched does without it.
-    from commonbrain.search.views.best_hits import best_hits
     from commonbrain.search.views.finding import Query
+    from commonbrain.search.views.judging import judged_hits
 
-    hits = best_hits(reader, Query(question, embedded), 8 * _HITS).hits
+    found = judged_hits(reader, Query(question, embedded), 8 * _HITS).found
     # Marks and a fact's dates are not in the text, so what no longer holds would be quoted as if it did.
-    passages = [hit.passage for hit in hits if hit.is_current and model.may_see(hit.place.sensitivity)]
+    passages = [hit.passage for hit in found.hits if hit.holds_on(found.day) and model.may_see(hit.place.sensitivity)]
     chosen = []
     for passage in passages[:_HITS]:
         log_id = passage.seq if passage.activity else 0

@@ -21,7 +21,7 @@ def to(reader: Reader, text: str, embedded: Embedded | str, repo: str, own_ids: 
     hits = best_hits(reader, Query(text, embedded), _CANDIDATES).hits
     scored = []
     for hit in hits:
-        # Not `is_current`: one line of a passage may have been replaced, and another still hold.
+        # Not by its marks: one line of a passage may have been replaced, and another still hold.
         if hit.marks.get("state", "current") == "current" and hit.passage.note_id not in own_ids:
             alike = similarity.resemblance(text, hit.passage.text, hit.passage.heading, hit.closeness)
             if alike.score >= similarity.LEAST_SCORE:

@@ -128,7 +128,8 @@ def touched_since(conn: Conn, project: str, agent_id: str, after: int) -> list[H
                        WHERE project_id = %(project)s AND seq > %(after)s AND author_id <> %(agent)s)
         SELECT k.note_id, s.section_id, s.seq
         FROM (SELECT unnest(touched) FROM later
-              UNION SELECT jsonb_path_query(facts, '$.replaces[*][1]') #>> '{}' FROM later) AS k(note_id),
+              UNION SELECT jsonb_path_query(facts, '$.replaces[*][1]') #>> '{}' FROM later WHERE facts ? 'replaces'
+             ) AS k(note_id),
         LATERAL (SELECT section_id, max(seq) AS seq FROM servings
                  WHERE project_id = %(project)s AND note_id = k.note_id AND agent_id = %(agent)s AND section_id <> ''
                  GROUP BY 1) s

@@ -1,12 +1,11 @@
-"""Gives a reader's best hits for a text, each with its place, its author, its marks and its strength."""
+"""Gives a reader's best hits for a text, each with its place, its author and its marks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 from commonbrain.core.access.views.reader import Reader
 from commonbrain.core.ledger.views.authorship import Written
-from commonbrain.core.notes.rules import company_files
 from commonbrain.core.notes.rules.terms import Sought
 from commonbrain.core.notes.rules.visible_note import VisibleNote
 from commonbrain.core.notes.store.notes import Place
@@ -14,16 +13,13 @@ from commonbrain.documents import rules as document_rules
 from commonbrain.facts.rules.handles import ACTIVITY, Source
 from commonbrain.search.rules import cutoff, excerpts, strength
 from commonbrain.search.rules.cutoff import Contender
-from commonbrain.search.rules.strength import Closeness, Judge, Judgement, Match
+from commonbrain.search.rules.strength import Closeness, Judgement, Match
 from commonbrain.search.store import hits as hit_store
 from commonbrain.search.store.hits import FoundPassage
-from commonbrain.search.views import decisions, fact_ranking, ordering
+from commonbrain.search.views import fact_ranking, judging
 from commonbrain.search.views.answers import HitMarks, HitPlace, SearchHit
 from commonbrain.search.views.dating import written_of
 from commonbrain.search.views.finding import Found, Hit, Query, Searcher, snapshot
-
-# However few hits are wanted, this many are looked at for a later decision.
-_LOOKED_AT = 10
 
 
 @dataclass(frozen=True)
@@ -37,12 +33,8 @@ class BestHit:
     source: str
     written: Written
     marks: HitMarks
-    # False for text that was replaced or is stale, and for a fact that does not hold.
-    is_current: bool
     # For ranking within one search.
     score: float
-    # From 0 to 1, how likely it is to answer the query. It compares across searches.
-    strength: float
     closeness: Closeness
     # False from where the scores fall away, and for every hit if nothing matches.
     is_worth_showing: bool
@@ -71,8 +63,7 @@ class BestHits:
 def _place(hit: Hit, head: str, view: VisibleNote | None) -> HitPlace:
     """Says where a hit is. With its note's `view`, the heading is one that a write can name."""
     passage = hit.passage
-    path = company_files.display_name(passage.note_id, hit.place.path or "")
-    place = HitPlace(path=path, heading=passage.heading)
+    place = HitPlace(path=hit.path, heading=passage.heading)
     if passage.activity:
         place["heading"] = hit.place.title
     elif hit.place.kind == "document":
@@ -123,25 +114,12 @@ def _described(searcher: Searcher, found: Found, judged: dict[Hit, Judgement], s
                 source=str(source),
                 written=written[hit],
                 marks=_marks(hit, found.day),
-                is_current=hit.holds_on(found.day),
                 score=hit.score,
-                strength=judged[hit].strength,
                 closeness=judged[hit].closeness,
                 is_worth_showing=hit in shown,
             )
         )
     return hits
-
-
-def _judged(searcher: Searcher, found: Found, hits: list[Hit]) -> dict[Hit, Judgement]:
-    """Judges each hit. One that takes another's place is as good an answer as that was."""
-    judge = Judge(found.asked, found.holders, found.size)
-    every = list(dict.fromkeys([*hits, *(hit.stands_for for hit in hits if hit.stands_for)]))
-    own = {
-        hit: judge.judge(f"{hit.under}{hit.passage.name}\n{hit.passage.heading}", hit.passage.text, closeness)
-        for hit, closeness in zip(every, searcher.closeness(every), strict=True)
-    }
-    return {hit: max(own[hit], own[hit.stands_for or hit], key=lambda each: each.strength) for hit in hits}
 
 
 def _match(found: Found, judged: dict[Hit, Judgement]) -> Match:
@@ -163,16 +141,7 @@ def _worth_showing(found: Found, judged: dict[Hit, Judgement], match: Match) -> 
 
 def matching(searcher: Searcher, limit: int) -> BestHits:
     """Gives up to `limit` hits for the searcher's query, best first."""
-    found = ordering.ordered(searcher, max(limit, _LOOKED_AT))
-    judged = _judged(searcher, found, found.hits)
-    if found.hits and judged[found.hits[0]].is_a_lead:
-        hits = decisions.newest_first(searcher, found.hits, {hit: each.share for hit, each in judged.items()})
-        if hits != found.hits:
-            fact_ranking.attach_facts(searcher, found, [hit for hit in hits if hit not in judged])
-            judged = _judged(searcher, found, hits)
-            found.hits = [hit for hit in hits if not (hit.fact and hit.fact.retracted_on)]
-    found = replace(found, hits=found.hits[:limit])
-    found.matched = max(found.matched, sum(1 + hit.copies for hit in found.hits))
+    found, judged = judging.judged(searcher, limit)
     match = _match(found, judged)
     shown = _worth_showing(found, judged, match)
     return BestHits(_described(searcher, found, judged, shown), match, found)
@@ -186,6 +155,6 @@ def listed(searcher: Searcher, limit: int, listing: Callable[[Searcher, int], Fo
 
 
 def best_hits(reader: Reader, query: Query, limit: int) -> BestHits:
-    """Gives up to `limit` hits, best first, weak ones too. It leaves no trace in the reader's receipt."""
+    """Describes what `judging.judged_hits` gives."""
     with snapshot(reader) as catalog:
         return matching(Searcher(reader, catalog, query), limit)

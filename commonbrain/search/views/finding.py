@@ -9,7 +9,7 @@ import numpy as np
 
 from commonbrain.core.access.rules.access import Access
 from commonbrain.core.access.views.reader import Reader
-from commonbrain.core.notes.rules import terms
+from commonbrain.core.notes.rules import company_files, terms
 from commonbrain.core.notes.rules.replacing import Mark
 from commonbrain.core.notes.rules.terms import Sought
 from commonbrain.core.notes.store import notes
@@ -66,6 +66,11 @@ class Hit:
     is_outdated: bool = False
     # The status of a closed task or blocker.
     closed: str = ""
+
+    @property
+    def path(self) -> str:
+        """Gives its note's path as answers name it."""
+        return company_files.display_name(self.passage.note_id, self.place.path or "")
 
     @property
     def says(self) -> tuple[int, bool, bool, str]:

@@ -1,7 +1,9 @@
 """Makes items of notes and of log entries, each with its path, date, author and approval."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
 from commonbrain.context.rules import quoting, sentences
 from commonbrain.context.rules.layout import Group, Item
@@ -20,6 +22,8 @@ from commonbrain.core.rules.text import fold
 from commonbrain.facts.rules.fact import Fact
 from commonbrain.memories.views import rejected
 from commonbrain.work import rules as work_rules
+
+Key = TypeVar("Key")
 
 _HEADING_CHARS = 80
 _DECISION_HEADINGS = ("decision", "decision outcome")
@@ -104,8 +108,9 @@ def opening(view: VisibleNote, chars: int) -> Quote:
     return Quote(view, kept, is_cut=len(kept) < len(found))
 
 
-def current(reader: Reader, quotes: list[Quote]) -> list[Quote]:
+def current(reader: Reader, quotes: Mapping[Key, Quote | None]) -> dict[Key, Quote]:
     """Takes out the sentences that have been replaced, and the quotes of which nothing is left."""
+    given = {key: quote for key, quote in quotes.items() if quote}
 
     def spot(sentence: Sentence) -> Spot:
         return Spot(sentence.note_id, sentence.section_id, sentence.start, sentence.start + len(sentence.text.rstrip()))
@@ -113,13 +118,13 @@ def current(reader: Reader, quotes: list[Quote]) -> list[Quote]:
     def whole(quote: Quote) -> Spot:
         return Spot(quote.view.note.id, quote.view.note.id, 0, 0)
 
-    spots = [spot(sentence) for quote in quotes for sentence in quote.sentences if sentence.section_id]
-    marked = marks.of_spots(reader, [*spots, *map(whole, quotes)])
-    kept = []
-    for quote in quotes:
+    spots = [spot(sentence) for quote in given.values() for sentence in quote.sentences if sentence.section_id]
+    marked = marks.of_spots(reader, [*spots, *map(whole, given.values())])
+    kept = {}
+    for key, quote in given.items():
         left = [sentence for sentence in quote.sentences if spot(sentence) not in marked]
         if whole(quote) not in marked and (left or not quote.sentences):
-            kept.append(Quote(quote.view, left, quote.remark, quote.is_cut))
+            kept[key] = Quote(quote.view, left, quote.remark, quote.is_cut)
     return kept
 
 
@@ -188,6 +193,12 @@ def of_quotes(occasion: Occasion, group: Group, quotes: list[Quote]) -> list[Ite
             parts.append(quote.remark)
         items.append(Item(group, " · ".join(parts), quoted, quote.is_cut, author=last.by, stale_ids=tuple(warnings)))
     return items
+
+
+def of_current(occasion: Occasion, group: Group, quotes: Mapping[Key, Quote | None]) -> dict[Key, Item]:
+    """Makes an item of what still holds of each quote. Many take as few queries as one."""
+    kept = current(occasion.reader, quotes)
+    return dict(zip(kept, of_quotes(occasion, group, list(kept.values())), strict=True))
 
 
 def entry_byline(occasion: Occasion, entry: Entry) -> str:

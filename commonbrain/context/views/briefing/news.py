@@ -1,6 +1,6 @@
 """Gathers the news for a conversation: what is addressed to its reader, and what else has changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import islice
@@ -15,7 +15,7 @@ from commonbrain.context.rules.session import MOST_OWED, Session
 from commonbrain.context.store import standing as standing_store
 from commonbrain.context.views import catching_up, delta
 from commonbrain.context.views.briefing import items, standing
-from commonbrain.context.views.briefing.items import Occasion, Quote
+from commonbrain.context.views.briefing.items import Key, Occasion, Quote
 from commonbrain.core.ledger.views import entries
 from commonbrain.core.ledger.views.entries import Entry
 from commonbrain.core.notes.rules import company_files
@@ -130,10 +130,11 @@ def _of_proposal(occasion: Occasion, entry: Entry) -> Item | None:
     reason = entry.provenance().get("reason")
     if reason:
         return Item(Group.NEWS, f"{label}, because:", sentences.first(sentences.split(reason), _QUOTE_CHARS))
-    views = reader.views(place.note_id for place in entry.places.values() if place.note_id)
-    edited = _written(occasion, [entry], views) if entry.editors else None
-    if edited and edited.sentences:
-        return Item(Group.NEWS, f"{label}, and reads:", edited.sentences, edited.is_cut)
+    if entry.editors:
+        views = reader.views(place.note_id for place in entry.places.values() if place.note_id)
+        edited = items.current(reader, {entry.id: _written(occasion, [entry], views)}).get(entry.id)
+        if edited and edited.sentences:
+            return Item(Group.NEWS, f"{label}, and reads:", edited.sentences, edited.is_cut)
     return Item(Group.NEWS, label)
 
 
@@ -153,7 +154,7 @@ def _written(occasion: Occasion, edits: list[Entry], views: dict[str, VisibleNot
     if view is None or occasion.lapse(view) or occasion.is_elsewhere(view):
         return None
     if view.note.traits.has_versions:
-        return next(iter(items.current(occasion.reader, [items.opening(view, _QUOTE_CHARS)])), None)
+        return items.opening(view, _QUOTE_CHARS)
     found: list[Sentence] = []
     for section in items.readable_sections(view):
         if section.id in places and sentences.length(found) <= _QUOTE_CHARS:
@@ -161,7 +162,7 @@ def _written(occasion: Occasion, edits: list[Entry], views: dict[str, VisibleNot
     kept = sentences.first(found, _QUOTE_CHARS)
     if not kept:
         return Quote(view, [], "text was removed")
-    return next(iter(items.current(occasion.reader, [Quote(view, kept, is_cut=len(kept) < len(found))])), None)
+    return Quote(view, kept, is_cut=len(kept) < len(found))
 
 
 def _added(section: list[Sentence], section_id: str, edits: list[Entry]) -> list[Sentence]:
@@ -181,32 +182,31 @@ def _as_items(occasion: Occasion, group: Group, found: list[Entry], most: int) -
     merged: dict[object, list[Entry]] = {}
     for entry in standing_entries(occasion, found):
         merged.setdefault(_subject(entry), []).append(entry)
-    news = News()
-    for subject, same in merged.items():
-        ids = [entry.id for entry in same]
-        if len(news.items) == most:
-            news.further += ids
-            continue
-        latest = max(same, key=lambda entry: entry.id)
-        item: Item | None
-        if isinstance(subject, str):
-            item = _of_proposal(occasion, latest)
-        elif isinstance(subject, int):
-            item = items.of_entry(occasion, group, latest)
-        else:
-            item = _of_edits(occasion, group, same)
-        if item:
-            news.items.append(replace(item, entry_ids=tuple(ids)))
+    news, waiting = News(), iter(merged.items())
+    while page := dict(islice(waiting, most - len(news.items))):
+        edits = {subject: same for subject, same in page.items() if isinstance(subject, frozenset)}
+        of_edits = _of_edits(occasion, group, edits)
+        for subject, same in page.items():
+            latest = max(same, key=lambda entry: entry.id)
+            if isinstance(subject, frozenset):
+                item = of_edits.get(subject)
+            elif isinstance(subject, str):
+                item = _of_proposal(occasion, latest)
+            else:
+                item = items.of_entry(occasion, group, latest)
+            if item:
+                news.items.append(replace(item, entry_ids=tuple(entry.id for entry in same)))
+    news.further = [entry.id for _, same in waiting for entry in same]
     return news
 
 
-def _of_edits(occasion: Occasion, group: Group, edits: list[Entry]) -> Item | None:
-    note_id = next((place.note_id for place in edits[0].places.values() if place.note_id), "")
-    quote = _written(occasion, edits, occasion.reader.views([note_id]))
-    if quote is None:
-        return None
-    [item] = items.of_quotes(occasion, group, [quote])
-    return item
+def _of_edits(occasion: Occasion, group: Group, edits: Mapping[Key, list[Entry]]) -> dict[Key, Item]:
+    """Makes an item of the edits of each place, from the first note that they changed."""
+    note_ids = set()
+    for same in edits.values():
+        note_ids.add(next((place.note_id for place in same[0].places.values() if place.note_id), ""))
+    views = occasion.reader.views(note_ids)
+    return items.of_current(occasion, group, {key: _written(occasion, same, views) for key, same in edits.items()})
 
 
 def for_you(occasion: Occasion, session: Session, *, is_first_visit: bool) -> News:

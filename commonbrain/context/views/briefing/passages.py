@@ -12,9 +12,10 @@ from commonbrain.context.views.briefing.items import Occasion, Quote
 from commonbrain.core.ledger.views import entries, marks
 from commonbrain.core.notes.rules import passages
 from commonbrain.core.notes.rules.replacing import Spot
-from commonbrain.search.views.best_hits import BestHit, best_hits
+from commonbrain.core.notes.rules.visible_note import VisibleNote
 from commonbrain.search.views.filters import Filters
-from commonbrain.search.views.finding import Query
+from commonbrain.search.views.finding import Hit, Query
+from commonbrain.search.views.judging import judged_hits
 
 _HITS = 10
 _QUOTE_CHARS = (1000, 450, 350)
@@ -27,26 +28,26 @@ _LEAST_BESIDE = -1
 
 @dataclass(frozen=True)
 class _Bearing:
-    hit: BestHit
+    hit: Hit
+    # False for text that was replaced or is stale, and for a fact that does not hold.
+    is_current: bool
     judge: Judge
     margin: float
 
 
 def _judged(occasion: Occasion, question: Question) -> list[_Bearing]:
     filters = Filters(repo=occasion.repo or None, or_no_repo=bool(occasion.repo))
-    best = best_hits(occasion.reader, Query(question.text, question.embedded, filters), _HITS)
-    judge = Judge(question.text, best.found.holders, best.found.size)
-    return [
-        _Bearing(
-            hit,
-            judge,
-            judge.margin(hit.where["path"], hit.passage.heading, hit.passage.text, hit.closeness, hit.strength),
-        )
-        for hit in best.hits
-    ]
+    found, judgements = judged_hits(occasion.reader, Query(question.text, question.embedded, filters), _HITS)
+    judge = Judge(question.text, found.holders, found.size)
+    judged = []
+    for hit in found.hits:
+        passage, judgement = hit.passage, judgements[hit]
+        margin = judge.margin(hit.path, passage.heading, passage.text, judgement.closeness, judgement.strength)
+        judged.append(_Bearing(hit, hit.holds_on(found.day), judge, margin))
+    return judged
 
 
-def _successor(occasion: Occasion, hit: BestHit, chars: int) -> Quote | None:
+def _successor(occasion: Occasion, hit: Hit, chars: int) -> Quote | None:
     """Quotes what took a passage's place. The prompt may share words only with the old text."""
     passage = hit.passage
     spot = Spot(passage.note_id, passage.section_id, passage.start, passage.start + len(passage.text))
@@ -61,7 +62,7 @@ def _successor(occasion: Occasion, hit: BestHit, chars: int) -> Quote | None:
     return items.opening(view, chars)
 
 
-def _table_header(hit: BestHit, run: list[Sentence]) -> list[Sentence]:
+def _table_header(hit: Hit, run: list[Sentence]) -> list[Sentence]:
     """Gives the header of the table in whose middle a run begins, if it does."""
     row = run[0].text.strip()
     before, found, _ = hit.passage.text.partition(row)
@@ -72,9 +73,8 @@ def _table_header(hit: BestHit, run: list[Sentence]) -> list[Sentence]:
     return [Sentence(header)] if header else []
 
 
-def _quote(occasion: Occasion, found: _Bearing, chars: int) -> Quote | None:
+def _quote(occasion: Occasion, found: _Bearing, view: VisibleNote | None, chars: int) -> Quote | None:
     passage = found.hit.passage
-    view = occasion.reader.views([passage.note_id]).get(passage.note_id)
     if view is None or passage.section_id not in view.readable or occasion.lapse(view):
         return None
     section = view.note.by_id[passage.section_id]
@@ -93,29 +93,39 @@ def _quote(occasion: Occasion, found: _Bearing, chars: int) -> Quote | None:
     return Quote(view, [*_table_header(found.hit, run), *run], remark, is_cut)
 
 
-def _item(occasion: Occasion, found: _Bearing, chars: int) -> Item | None:
-    reader, hit = occasion.reader, found.hit
-    if hit.is_current and hit.passage.activity:
-        logged = list(entries.scan(reader, hit.passage.seq - 1, hit.passage.seq))
-        standing = news.standing_entries(occasion, logged)
-        return items.of_entry(occasion, Group.PASSAGES, standing[0]) if standing else None
-    quote = _quote(occasion, found, chars) if hit.is_current else _successor(occasion, hit, chars)
-    if quote is None:
-        return None
-    return next(iter(items.of_quotes(occasion, Group.PASSAGES, items.current(reader, [quote]))), None)
+def _items(occasion: Occasion, batch: list[tuple[_Bearing, int]]) -> dict[int, Item]:
+    """Makes an item of each passage that has one, in so many characters. Gives them by their place in the batch."""
+    reader = occasion.reader
+    views = reader.views({found.hit.passage.note_id for found, _ in batch})
+    logged: dict[int, Item] = {}
+    quotes: dict[int, Quote | None] = {}
+    for number, (found, chars) in enumerate(batch):
+        passage = found.hit.passage
+        if not found.is_current:
+            quotes[number] = _successor(occasion, found.hit, chars)
+        elif passage.activity:
+            for entry in news.standing_entries(occasion, list(entries.scan(reader, passage.seq - 1, passage.seq))):
+                logged[number] = items.of_entry(occasion, Group.PASSAGES, entry)
+        else:
+            quotes[number] = _quote(occasion, found, views.get(passage.note_id), chars)
+    return logged | items.of_current(occasion, Group.PASSAGES, quotes)
 
 
 def bearing_on(occasion: Occasion, questions: list[Question]) -> list[Item]:
     """Gives up to three items, best first. Most prompts have none."""
     judged = [each for question in questions for each in _judged(occasion, question)]
+    waiting = sorted(judged, key=lambda each: -each.margin)
+    least_beside = max(_LEAST_BESIDE, max((each.margin for each in judged), default=0) - _FALLS_BEHIND)
     chosen: list[Item] = []
-    least = 0.0
-    best = max((each.margin for each in judged), default=0)
-    for each in sorted(judged, key=lambda each: -each.margin):
-        if each.margin <= least or len(chosen) == len(_QUOTE_CHARS):
-            break
-        item = _item(occasion, each, _QUOTE_CHARS[len(chosen)])
-        if item and not any(set(item.sentences) <= set(earlier.sentences) for earlier in chosen):
+    while waiting and len(chosen) < len(_QUOTE_CHARS) and waiting[0].margin > (least_beside if chosen else 0):
+        likely = [waiting[0], *(each for each in waiting[1:] if each.margin > least_beside)]
+        batch = list(zip(likely, _QUOTE_CHARS[len(chosen) :], strict=False))
+        made = _items(occasion, batch)
+        for number in range(len(batch)):
+            del waiting[0]
+            item = made.get(number)
+            if item is None or any(set(item.sentences) <= set(earlier.sentences) for earlier in chosen):
+                # Those behind it move up and have more room, so they are quoted again.
+                break
             chosen.append(item)
-            least = max(_LEAST_BESIDE, best - _FALLS_BEHIND)
     return chosen

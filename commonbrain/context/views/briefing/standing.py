@@ -45,13 +45,15 @@ def _concerns(occasion: Occasion, note: StandingNote, own: set[str]) -> bool:
     return note.space == COMPANY and (note.kind == "convention" or not occasion.repo)
 
 
-def _quotes(occasion: Occasion, note_ids: Iterator[str], chars: int) -> list[Quote]:
+def _openings(occasion: Occasion, group: Group, note_ids: Iterator[str]) -> list[Item]:
     """Quotes the first of these notes that are current, and leaves the rest in the iterator."""
-    found: list[Quote] = []
+    # A rule is quoted whole or not at all, so one that is cut must be too long for any answer.
+    chars = 2 * BRIEF_CHARS if group is Group.RULES else _QUOTE_CHARS
+    found: dict[str, Item] = {}
     while page := list(islice(note_ids, _MOST_OF_A_KIND - len(found))):
-        views = occasion.reader.views(page).values()
-        found += items.current(occasion.reader, [items.opening(view, chars) for view in views])
-    return found
+        quotes = {note_id: items.opening(view, chars) for note_id, view in occasion.reader.views(page).items()}
+        found |= items.of_current(occasion, group, quotes)
+    return [replace(item, note_ids=(note_id,)) for note_id, item in found.items()]
 
 
 def notes(occasion: Occasion, after: int = 0, also: list[str] | None = None) -> Gathered:
@@ -69,11 +71,7 @@ def notes(occasion: Occasion, after: int = 0, also: list[str] | None = None) -> 
     gathered = Gathered()
     for kind, group in _GROUPS.items():
         note_ids = iter([note.id for note in wanted if note.kind == kind])
-        # A rule is quoted whole or not at all, so one that is cut must be too long for any answer.
-        chars = 2 * BRIEF_CHARS if group is Group.RULES else _QUOTE_CHARS
-        quotes = _quotes(occasion, note_ids, chars)
-        for quote, item in zip(quotes, items.of_quotes(occasion, group, quotes), strict=True):
-            gathered.items.append(replace(item, note_ids=(quote.view.note.id,)))
+        gathered.items += _openings(occasion, group, note_ids)
         if after or group is Group.RULES:
             gathered.further += note_ids
     return gathered
@@ -81,25 +79,24 @@ def notes(occasion: Occasion, after: int = 0, also: list[str] | None = None) -> 
 
 def commands(occasion: Occasion) -> list[Item]:
     """Quotes what analysis found of how to build, run and test the repository at hand."""
-    quotes = []
+    quotes = {}
     for view, section in analysis.commands_of(occasion.reader, occasion.repo):
         found = sentences.of_section(view.note, section, 0, _COMMANDS_CHARS + 8 * sentences.LONGEST)
         kept = sentences.first(found, _COMMANDS_CHARS)
-        quotes.append(Quote(view, kept, is_cut=len(kept) < len(found)))
-    return items.of_quotes(occasion, Group.COMMANDS, items.current(occasion.reader, quotes))
+        quotes[section.id] = Quote(view, kept, is_cut=len(kept) < len(found))
+    return list(items.of_current(occasion, Group.COMMANDS, quotes).values())
 
 
 def open_work(occasion: Occasion) -> list[Item]:
     """Gives the open blockers, and the tasks of this repository, of the reader and of their teams."""
     reader, own = occasion.reader, own_spaces(occasion)
+    listed = dict(enumerate(work.open_work(reader, occasion.repo, _MOST_OF_A_KIND)))
+    quotes = {number: _own_task(occasion, each, own) for number, each in listed.items()}
+    tasks = items.of_current(occasion, Group.OPEN, quotes)
     found = []
-    for each in work.open_work(reader, occasion.repo, _MOST_OF_A_KIND):
-        if each.view and _is_own_task(occasion, each, own):
-            remark = "task"
-            if each.due:
-                remark += f", due {each.due.astimezone(occasion.now.tzinfo):%Y-%m-%d %H:%M}"
-            quotes = items.current(reader, [replace(items.opening(each.view, _QUOTE_CHARS // 2), remark=remark)])
-            found += items.of_quotes(occasion, Group.OPEN, quotes)
+    for number, each in listed.items():
+        if number in tasks:
+            found.append(tasks[number])
         elif each.log_id:
             entry = entries.by_id(reader, each.log_id)
             if entry and (not occasion.repo or {"all", *reader.who.roles} & {entry.event.department, *entry.affects}):
@@ -109,8 +106,18 @@ def open_work(occasion: Occasion) -> list[Item]:
     return found
 
 
-def _is_own_task(occasion: Occasion, task: work.OpenItem, own: set[str]) -> bool:
-    assert task.view
+def _own_task(occasion: Occasion, task: work.OpenItem, own: set[str]) -> Quote | None:
+    """Quotes a task, if it is for this work."""
+    if task.view is None:
+        return None
+    space = task.view.note.path.space
     if task.repo:
-        return bool(occasion.repo) or task.view.note.path.space == occasion.reader.who.home
-    return task.view.note.path.space in own or not occasion.repo
+        is_own = bool(occasion.repo) or space == occasion.reader.who.home
+    else:
+        is_own = space in own or not occasion.repo
+    if not is_own:
+        return None
+    remark = "task"
+    if task.due:
+        remark += f", due {task.due.astimezone(occasion.now.tzinfo):%Y-%m-%d %H:%M}"
+    return replace(items.opening(task.view, _QUOTE_CHARS // 2), remark=remark)

@@ -228,7 +228,14 @@ class Access:
         subjects, grants = self.subjects, self.policy.grant_rows.values()
         own = (grant for grant in grants if grant.level and grant.subject in subjects)
         granted = {grant.space for grant in own if not is_folder(grant.target)}
-        return [space for space in self.policy.spaces if space in granted or self.reads((space,))]
+        return [space for space in self.policy.spaces if space in granted or self._reads_space(space)]
+
+    def _reads_space(self, space_id: str) -> bool:
+        # Most spaces are other people's own, with no grant, and this tells so many times sooner.
+        is_own = self.policy.spaces[space_id].owner in (self.who.id, self.who.answers_to)
+        if is_private(space_id) and not is_own and space_id not in self.policy.grants:
+            return False
+        return self.reads((space_id,))
 
     def leads(self, team: str) -> bool:
         """Tells whether this is a person who leads the team. An admin leads every team."""

@@ -25,7 +25,8 @@ _TENS = "thirty forty fifty sixty seventy eighty ninety"
 NUMBER_WORDS = {word: str(number) for number, word in enumerate(_UP_TO_TWENTY.split(), 2)}
 NUMBER_WORDS |= {word: f"{number}0" for number, word in enumerate(_TENS.split(), 3)}
 
-_RUN = re.compile(r"[^\W_]+(?:[-_]{1,2}[^\W_]+)*")
+# Letters and digits, joined by hyphens or underscores. A plain word, with at most its first letter a capital, is none.
+_RUN = re.compile(r"(?<![^\W_])(?![A-Z]?[a-z]+(?![\w-]))[^\W_]+(?:[-_]{1,2}[^\W_]+)*")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _MOST_PARTS = 8
 _LONGEST = 64
@@ -90,8 +91,7 @@ class Identifier(NamedTuple):
 def identifiers(text: str) -> Iterator[Identifier]:
     """Yields the identifiers of a text, whose case must be as it was written."""
     for run in _RUN.findall(text):
-        is_plain_word = run.isalpha() and (run.islower() or run.istitle())
-        if is_plain_word or len(run) > _LONGEST or not run.isascii():
+        if len(run) > _LONGEST or not run.isascii():
             continue
         parts = [part.lower() for part in _PART.findall(run)]
         # Many parts make a hash, and digits alone a range or a date.

@@ -7,9 +7,9 @@ import re
 import threading
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import regex
 import Stemmer
@@ -171,8 +171,7 @@ def terms_in(text: str) -> set[str]:
     return {stem(word[:_LONGEST]) for word in held}.union(in_figures, _respelt(text))
 
 
-@dataclass(frozen=True)
-class Sought:
+class Sought(NamedTuple):
     """A term of a query."""
 
     term: str

@@ -100,6 +100,8 @@ def ever_existed(conn: Conn, project: str, note_id: str) -> bool:
 
 def by_ids(conn: Conn, project: str, ids: list[str]) -> dict[str, Note]:
     """Gives these notes by id, leaving out any that is unknown or erased."""
+    if not ids:
+        return {}
     query = """SELECT id, version FROM notes
                WHERE project_id = %s AND id = ANY(%s) AND path_key IS NOT NULL"""
     found = {}
