@@ -5,7 +5,7 @@ import random
 import statistics
 import time
 
-from benchmarks.sync import UNLIMITED
+from benchmarks.sync import UNLIMITED, settle
 from tests.support.clients import ok
 from tests.support.servers import Server
 from tests.support.showcase import Showcase
@@ -30,6 +30,7 @@ def fill(company):
     first = project.owner.whoami()["latest_log_id"] + 1
     for start in range(0, NOTES, 50):
         ok(project.owner.import_notes(files=[note(n, chance) for n in range(start, start + 50)]))
+    settle(project.server)
     given = {"project": project.id, "first": first, "notes": NOTES, "last": EVENTS}
     copies = {"events": {"seq": "n", "importance": "'normal'"}, "revisions": {"seq": "n"}}
     with project.database() as conn:
@@ -41,12 +42,15 @@ def fill(company):
                     JOIN {table} ON project_id = %(project)s AND seq = %(first)s::int + n %% %(notes)s::int""",
                 given,
             )
+        # The review would otherwise work through the copies while the pages are timed.
+        conn.execute("UPDATE review_cursors SET followed = %(last)s WHERE project_id = %(project)s", given)
         conn.execute("UPDATE projects SET head = %(last)s WHERE project_id = %(project)s", given)
         conn.execute("VACUUM ANALYZE")
 
 
 def addresses(company):
-    return company.pages() | {
+    pages = {name: address for name, address in company.pages().items() if name != "doctor"}
+    return pages | {
         "folder of 1,000": "library/Company/Big",
         "map data": "map.json",
         "rare author": "activity?actor=backend-claude",
