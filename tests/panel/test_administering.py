@@ -56,6 +56,14 @@ def test_a_reissued_key_waits_for_its_first_call_and_its_person_is_told_what_it_
     assert told in visitor(project, ana).text()
 
 
+def test_an_old_key_that_still_works_is_listed_behind_many_newer_ones(project):
+    agent = project.agent()
+    for number in range(10):
+        project.agent(id=agent.id, label=f"Spare {number}")
+    page = html.fromstring(visitor(project).get(f"agents/{agent.id}").text)
+    assert "Revoke" in page.get_element_by_id(f"key-{agent.key_id}").text_content()
+
+
 def test_an_expired_key_is_not_called_revoked(project):
     agent = project.agent()
     with project.database() as conn:
