@@ -2,10 +2,13 @@
 
 import io
 import socket
+from types import SimpleNamespace
 
 import docx
+import pytest
+from PIL import Image
 
-from commonbrain.documents.extraction import Part, extract
+from commonbrain.documents.extraction import Part, extract, ocr, ocr_engine, ocr_images
 from tests.support.formats import encoded, picture, scan
 from tests.support.samples import at, pdf, reason, saved
 
@@ -21,6 +24,25 @@ def test_the_scanned_pages_of_a_pdf_are_read_and_marked():
 
 def test_a_picture_that_lies_on_its_side_is_read():
     assert extract("a.jpg", encoded(picture(*LINES).rotate(90, expand=True), "JPEG")).parts == [Part("", READ, 1)]
+
+
+def test_a_scan_of_sixteen_bits_keeps_its_shades():
+    assert ocr_images.grey(Image.new("I;16", (8, 8), 40 * 256)).getextrema() == (40, 40)
+
+
+def test_preparing_a_scan_uses_up_the_time_for_ocr_so_that_the_rest_of_the_file_is_kept(monkeypatch):
+    clock = SimpleNamespace(now=0)
+
+    def slow_grey(image):
+        clock.now += 901
+        return image
+
+    monkeypatch.setattr(ocr_engine, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(ocr_engine, "_engine", ocr_engine.Engine(900, program="true"))
+    monkeypatch.setattr(ocr_images, "grey", slow_grey)
+    assert ocr.page(Image.new("L", (8, 8))) == ""
+    with pytest.raises(ocr_engine.NoOcr, match="ran out of time"):
+        ocr.page(Image.new("L", (8, 8)))
 
 
 def test_a_picture_in_a_document_is_read_where_it_stands():

@@ -12,7 +12,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 
-from commonbrain.documents.extraction import extract
+from commonbrain.documents.extraction import extract, reading
 from commonbrain.documents.extraction.cells import shown
 from tests.support.formats import mapped_pdf, opendocument
 from tests.support.samples import at, pdf, saved, text_of
@@ -44,6 +44,35 @@ def test_a_pdf_leaves_out_what_is_covered_white_or_off_the_page():
     boxed = at(72, 700, "Salary:") + at(110, 700, "91000") + "107 696 36 14 re f "
     unseen = "1 g " + at(72, 660, "white") + "0 g " + at(72, 640, "Signed") + at(700, 600, "outside")
     assert read("a.pdf", pdf(boxed + unseen)) == ("Salary: [blacked out]\n\nSigned", f"{HIDDEN}3 passages.")
+
+
+SALARY = at(72, 700, "Salary:") + at(110, 700, "91000") + at(145, 700, "a year")
+BOX = "107 696 34 14 re f "
+# A scanner lays invisible text over its picture.
+SCANNED = "q 600 0 0 780 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID f0> EI Q 3 Tr " + SALARY
+REDACTED = "Salary: [blacked out] a year"
+
+
+@pytest.mark.parametrize(
+    ("content", "annotation", "text"),
+    [
+        (SALARY + "110 699.5 27.8 8 re f", "", REDACTED),
+        (SALARY, "/Subtype /Square /IC [0 0 0] /Rect [107 696 141 710]", REDACTED),
+        (SALARY + BOX, "/Subtype /Link /Rect [107 696 175 710] /A << /S /URI /URI (https://a.test/91000) >>", REDACTED),
+        (SCANNED + BOX, "", f"[Read by OCR]\n\n{REDACTED}"),
+        (SCANNED + "1 g " + BOX, "", "[Read by OCR]\n\nSalary: a year"),
+        (SCANNED, "", "[Read by OCR]\n\nSalary: 91000 a year"),
+        ("70 696 110 14 re f 1 g " + SALARY, "", "Salary: 91000 a year"),
+        (SALARY, "/Subtype /Highlight /C [1 1 0] /Contents (Low) /Rect [107 696 141 710]", "Salary: 91000 a year"),
+        (SALARY, "/Subtype /Text /Contents (Low) /Rect [200 696 220 716]", "Salary: 91000 a year"),
+    ],
+    ids=["tight", "annotation", "link", "scan", "white patch", "bare scan", "white on black", "highlight", "comment"],
+)
+def test_a_pdf_leaves_out_what_is_redacted_in_any_way_and_no_more(content, annotation, text):
+    made = pdf(content)
+    if annotation:
+        made = pdf(content, page="/Annots [4 0 R]", extra=[f"<< {annotation} >>"])
+    assert reading.read(".pdf", made).parts[0].text == text
 
 
 @pytest.mark.parametrize("drawn", ["whole", "word by word"])

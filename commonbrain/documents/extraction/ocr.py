@@ -97,6 +97,7 @@ class _Attempt:
         return sum(len(word.text) for word in self.words if word.confidence >= _SURE and _LETTERS.search(word.text))
 
 
+@ocr_engine.on_its_clock()
 def page(image: Image.Image) -> str:
     """Reads a scanned page or a picture file. Gives "" if it has no readable text, and raises NoOcr."""
     ocr_engine.check()

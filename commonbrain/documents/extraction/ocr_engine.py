@@ -4,10 +4,16 @@ import os
 import signal
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+from commonbrain.documents.extraction import caps
 
 NEEDED = 4
 """The exit status by which the child asks its parent to fetch Tesseract, and to start it again."""
+
+_OUT_OF_TIME = "OCR ran out of time: split the file, or raise OCR_SECONDS."
 
 
 @dataclass
@@ -45,27 +51,39 @@ def was_missed() -> bool:
 def check() -> None:
     """Raises NoOcr unless Tesseract can run now. If it was never fetched, this ends the process with NEEDED."""
     _engine.was_wanted = True
+    if _engine.seconds <= 0 and not _engine.failure:
+        _engine.failure = _OUT_OF_TIME
     if _engine.failure:
         raise NoOcr(_engine.failure)
     if not _engine.program:
         os._exit(NEEDED)
 
 
+@contextmanager
+def on_its_clock() -> Iterator[None]:
+    """Counts the work inside against the time for OCR, and not against the cap on reading the file."""
+    left, started = _engine.seconds, time.monotonic()
+    try:
+        with caps.clock_stopped():
+            yield
+    finally:
+        _engine.seconds = left - (time.monotonic() - started)
+
+
+@on_its_clock()
 def run(picture: bytes, *options: str) -> subprocess.CompletedProcess[bytes]:
     """Runs Tesseract on a picture that Pillow wrote. It would take any other input for a list of files to open."""
     check()
-    started = time.monotonic()
     try:
         ended = subprocess.run(
             [_engine.program, "stdin", "stdout", *options],
             input=picture,
             capture_output=True,
-            timeout=max(_engine.seconds, 0),
+            timeout=_engine.seconds,
         )
     except subprocess.TimeoutExpired:
-        _engine.failure = "OCR ran out of time: split the file, or raise OCR_SECONDS."
+        _engine.failure = _OUT_OF_TIME
         raise NoOcr(_engine.failure) from None
-    _engine.seconds -= time.monotonic() - started
     if -ended.returncode in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.raise_signal(signal.SIGTERM)  # A shutdown is no fault of the file's.
     return ended

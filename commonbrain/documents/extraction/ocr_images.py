@@ -18,6 +18,8 @@ _SHORTEST_RULE = 100
 def grey(image: Image.Image) -> Image.Image:
     """Gives the picture upright, on white, and neither too small nor too large."""
     image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I;16"):  # Pillow would make every shade above 255 white.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("L")

@@ -7,7 +7,6 @@ from PIL.Image import Image
 from pypdfium2 import raw
 
 from commonbrain.documents.extraction import (
-    caps,
     layout,
     left_out,
     marks,
@@ -143,7 +142,7 @@ def _read_pictures(document: pdfium.PdfDocument, index: int, area: Box) -> str:
 
 def _drawn(document: pdfium.PdfDocument, index: int, *, without_text: bool, area: Box | None = None) -> Image:
     """Draws a page, or an area of it, for OCR. Text that has been read already can be left off."""
-    with caps.clock_stopped():
+    with ocr_engine.on_its_clock():
         page = document[index]
         if without_text:
             for handle in pdf_drawing.of_page(document, page).texts:
@@ -163,8 +162,12 @@ def _drawn(document: pdfium.PdfDocument, index: int, *, without_text: bool, area
 
 
 def _flattened(document: pdfium.PdfDocument, page: pdfium.PdfPage, index: int) -> pdfium.PdfPage:
-    """Gives the page with what was typed into its form, or onto it, as text. That takes loading it again."""
-    if raw.FPDFPage_GetAnnotCount(page) and raw.FPDFPage_Flatten(page, 0) == raw.FLATTEN_SUCCESS:
+    """Gives the page with what was typed or drawn onto it as its own content. That takes loading it again."""
+    if not raw.FPDFPage_GetAnnotCount(page):
+        return page
+    # Flattening drops an annotation that has no stored look, such as a black box. Drawing the page gives it one.
+    page.render(scale=1 / max(page.get_size()))
+    if raw.FPDFPage_Flatten(page, 0) == raw.FLATTEN_SUCCESS:
         page.close()
         return document[index]
     return page

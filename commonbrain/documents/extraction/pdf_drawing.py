@@ -9,7 +9,7 @@ from typing import Any
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from commonbrain.documents.extraction import pdf_unseen
+from commonbrain.documents.extraction import colours, pdf_unseen
 from commonbrain.documents.extraction.pdf_glyphs import Box, Glyph
 
 _THICKEST_RULE = 3
@@ -91,8 +91,10 @@ def mark(glyphs: list[Glyph], drawing: Drawing) -> None:
         return [glyph for height, level in by_height.items() if bottom <= height <= top for glyph in level]
 
     for box, address in drawing.links:
-        for glyph in between(box.bottom, box.top):
-            if box.holds(glyph.box):
+        linked = [glyph for glyph in between(box.bottom, box.top) if box.holds(glyph.box)]
+        # The address may say what was blacked out.
+        if all(glyph.text != colours.BLACKED_OUT for glyph in linked):
+            for glyph in linked:
                 glyph.address = address
     for rule in drawing.rules:
         if rule.right - rule.left > _THICKEST_RULE:

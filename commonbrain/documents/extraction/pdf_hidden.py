@@ -1,6 +1,8 @@
 """Takes out the text that a PDF page holds and does not show: covered, white on white, or off the page."""
 
 import ctypes
+import math
+from collections.abc import Iterator
 from itertools import chain, groupby
 
 import numpy as np
@@ -17,6 +19,8 @@ _MOST_PIXELS = 4_000_000
 # Of 255 shades of grey.
 _LEAST_CONTRAST, _CLEAR_CONTRAST, _DARK = 6, 64, 60
 _SAMPLES = 8
+# The share of a glyph's ink that a black box must cover.
+_LEAST_COVERED = 0.75
 
 
 def is_invisible(page: pdfium.PdfTextPage, glyph: Glyph) -> bool:
@@ -30,7 +34,7 @@ def shown(page: pdfium.PdfPage, text: pdfium.PdfTextPage, glyphs: list[Glyph], d
     if not glyphs:
         return []
     frame = Box(*page.get_bbox())
-    is_blank, shades = _blank_places(page, frame, glyphs)
+    is_blank, shades = _blank_places(page, frame, glyphs, drawing.shapes)
     if not any(is_blank):
         return glyphs
     covers = [*drawing.shapes, *drawing.pictures]
@@ -53,14 +57,16 @@ def shown(page: pdfium.PdfPage, text: pdfium.PdfTextPage, glyphs: list[Glyph], d
         left_out.hidden("passage")
         left_out.unseen.append("".join(glyph.after + glyph.text for glyph in run))
         if is_dark and frame.holds(run[0].box):
-            run[0].text, run[0].address = colours.BLACKED_OUT, ""
+            run[0].text = colours.BLACKED_OUT
             kept.append(run[0])
         for glyph in following:
             glyph.after = glyph.after or run[0].after or " "
     return kept
 
 
-def _blank_places(page: pdfium.PdfPage, frame: Box, glyphs: list[Glyph]) -> tuple[list[bool], list[int]]:
+def _blank_places(
+    page: pdfium.PdfPage, frame: Box, glyphs: list[Glyph], shapes: list[Box]
+) -> tuple[list[bool], list[int]]:
     """Draws the page. Gives whether the place of each glyph is all of one shade, and the shade at its middle."""
     scale = min(_PIXELS_PER_POINT, (_MOST_PIXELS / max(frame.area, 1)) ** 0.5)
     bitmap = page.render(scale=scale, grayscale=True)
@@ -81,7 +87,32 @@ def _blank_places(page: pdfium.PdfPage, frame: Box, glyphs: list[Glyph]) -> tupl
     is_blank = [False] * len(glyphs)
     for index in np.flatnonzero(~is_drawn):
         is_blank[index] = not _has_an_edge(pixels, left[index], top[index], right[index], bottom[index])
+    # A box that is drawn tightly has its own edge in the glyph's place.
+    for box in _black_boxes(pixels, frame, scale, shapes):
+        for covered in _covered_by(box, boxes):
+            is_blank[covered] = True
     return is_blank, pixels[middle, ((left + right) // 2).clip(0, width - 1)].tolist()
+
+
+def _black_boxes(pixels: NDArray[np.uint8], frame: Box, scale: float, shapes: list[Box]) -> Iterator[Box]:
+    """Gives the shapes that are all of one dark shade inside their edge."""
+    for shape in shapes:
+        top, bottom = (frame.top - shape.top) * scale + 1, (frame.top - shape.bottom) * scale - 1
+        left, right = (shape.left - frame.left) * scale + 1, (shape.right - frame.left) * scale - 1
+        if not (0 <= top < bottom < len(pixels) and 0 <= left < right < len(pixels[0])):
+            continue
+        inside = pixels[math.ceil(top) : int(bottom), math.ceil(left) : int(right)]
+        if inside.size and inside[0, 0] < _DARK and np.ptp(inside) <= _LEAST_CONTRAST:
+            yield shape
+
+
+def _covered_by(box: Box, inks: NDArray[np.float64]) -> list[int]:
+    """Gives the indexes of the glyphs under a box. A shape on one glyph alone may be that glyph's own outline."""
+    left, bottom, right, top = inks.T
+    across = (np.minimum(right, box.right) - np.maximum(left, box.left)).clip(0)
+    down = (np.minimum(top, box.top) - np.maximum(bottom, box.bottom)).clip(0)
+    covered: list[int] = np.flatnonzero(across * down > _LEAST_COVERED * (right - left) * (top - bottom)).tolist()
+    return covered if len(covered) > 1 else []
 
 
 def _has_an_edge(pixels: NDArray[np.uint8], left: int, top: int, right: int, bottom: int) -> bool:
@@ -101,7 +132,7 @@ def _has_cause(
     if not frame.holds(glyph.box):
         return True
     if is_invisible(page, glyph):
-        return not any(picture.holds(glyph.box) for picture in drawing.pictures)
+        return shade < _DARK or not _is_on_a_bare_picture(glyph, drawing)
     red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
     if raw.FPDFText_GetFillColor(page.raw, glyph.index, red, green, blue, alpha):
         grey = 0.3 * red.value + 0.59 * green.value + 0.11 * blue.value
@@ -110,3 +141,11 @@ def _has_cause(
     font = raw.FPDFTextObj_GetFont(raw.FPDFText_GetTextObject(page.raw, glyph.index))
     can_be_drawn = glyph.text < "\u0250" or raw.FPDFFont_GetIsEmbedded(font) == 1
     return can_be_drawn and any(cover.holds(glyph.box) for cover in covers)
+
+
+def _is_on_a_bare_picture(glyph: Glyph, drawing: Drawing) -> bool:
+    """Tells whether a glyph lies on a picture with no patch over it. A shape as large as the picture is its ground."""
+    picture = next((picture for picture in drawing.pictures if picture.holds(glyph.box)), None)
+    if picture is None:
+        return False
+    return not any(shape.holds(glyph.box) and shape.area < picture.area / 2 for shape in drawing.shapes)

@@ -112,6 +112,7 @@ def _add_links(words: list[Word], groups: list[list[Glyph]]) -> None:
         text = " ".join(word.text for word in linked)
         # A long address that is printed runs over several lines, each a link of its own.
         is_printed = len(text) > 8 and text.strip(".,;()") in address
-        if address and not is_printed:
-            for word, marked in zip(linked, marks.link(text, address).split(" "), strict=False):
-                word.text = marked
+        marked = marks.link(text, address)
+        if marked != text and not is_printed:
+            linked[0].text = f"[{linked[0].text}"
+            linked[-1].text += marked.removeprefix(f"[{text}")
