@@ -69,12 +69,20 @@ def test_jpa_subclasses_share_their_parents_table():
     assert tables({"Model.java": source}) == (expected, {"Model.java"})
 
 
+def test_a_jpa_array_may_be_null_and_a_primitive_may_not():
+    source = "import jakarta.persistence.*; @Entity class Photo { int width; byte[] data; }"
+    columns = written({"Photo.java": source})[1]["Photo.java"].entities[0].columns
+    assert {column.name: column.nullable for column in columns} == {"width": False, "data": True}
+
+
 def test_sequelize_typeorm_and_mongoose_name_their_tables_in_their_own_ways():
     files = {
         "models/user.js": "module.exports = (sequelize, DataTypes) =>\n"
         "sequelize.define('User', { name: DataTypes.STRING });",
         "models/city.js": "class City extends Model {}\n"
         "City.init({ zipCode: DataTypes.TEXT }, { sequelize, underscored: true, timestamps: false });",
+        "models/order.js": "sequelize.define('order', { total: DataTypes.INTEGER },\n"
+        "{ createdAt: 'placed', updatedAt: false, paranoid: true });",
         "src/photo.ts": 'import { Entity } from "typeorm";\n@Entity()\nexport class PhotoAlbum {\n'
         "  @PrimaryGeneratedColumn() id: number;\n  @ManyToOne(() => User) owner: User;\n  other: string;\n}",
         "src/story.js": 'const { Schema, model } = require("mongoose");\n'
@@ -83,6 +91,7 @@ def test_sequelize_typeorm_and_mongoose_name_their_tables_in_their_own_ways():
     expected = {
         "Users": "id name createdAt updatedAt",
         "cities": "id zip_code",
+        "orders": "id total placed deletedAt",
         "photo_album": "id ownerId",
         "stories": "_id title",
     }

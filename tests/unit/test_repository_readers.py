@@ -114,6 +114,10 @@ STATED = {
             "GitHub Actions workflow `Ship` reads the secrets named `FLY`, `SPARE`",
         ],
     ),
+    ".github/workflows/docker-compose.yml": (
+        "jobs: {up: {}}",
+        ["GitHub Actions workflow `docker-compose.yml`: jobs `up`"],
+    ),
     ".gitlab-ci.yml": (
         "stages: [ship]\n.base: &b {environment: live}\ndeploy: {<<: *b}",
         ["GitLab CI pipeline: stages `ship`; jobs `deploy`; deploys to `live`"],

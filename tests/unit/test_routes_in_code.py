@@ -256,3 +256,8 @@ def test_names_and_routers_that_lead_in_a_circle_end():
         "b/__init__.py": "from a import x",
     }
     assert found(files) == ({"GET /ok"}, {"a.py"})
+
+
+def test_a_module_named_setup_gives_its_routes():
+    module = 'from fastapi import FastAPI\napp = FastAPI()\n@app.get("/docs")\ndef docs(): ...'
+    assert found({"app/core/setup.py": module}) == ({"GET /docs"}, set())

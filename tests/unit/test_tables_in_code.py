@@ -108,6 +108,7 @@ def test_rails_migrations_are_replayed_unless_a_schema_sums_them_up():
             remove_column :posts, :slug, :string
             add_column :posts, :votes, :integer, default: 0
             change_table(:posts) { |t| t.rename :title, :name }
+            change_table(:posts) { |t| t.rename_index :by_title, :by_name }
             reversible { |way| way.down { drop_table :posts } }
             execute <<~SQL
               DROP TABLE tmp;
@@ -167,6 +168,8 @@ class Order(Stamped, Base):
     user: Mapped[int] = mapped_column("user_id", ForeignKey("users.id"))
     lines: Mapped[list["Line"]] = relationship()
     cache: dict = {}
+    _state = mapped_column("state", Text)
+    state = synonym("_state")
 class Gift(Order):
     wrap = Column(String(9))
 class Tea(SQLModel, table=True):
@@ -183,6 +186,7 @@ tags = Table("tags", Base.metadata, Column("tag", Text, unique=True), schema="cr
             "id int no primary key",
             "note str yes",
             "user_id int no references users",
+            "state Text yes",
         ],
         "tea": ["id int no primary key"],
         "crm.tags": ["tag Text yes unique"],
@@ -200,7 +204,7 @@ class Dated(models.Model):
         "store/sums.py": "from django.db import models\nclass Total(models.Func): output_field = models.FloatField()",
         "store/models/tea.py": """from django.db import models
 from django.contrib.auth.models import AbstractUser
-from core.models import Dated
+from core.models import Dated  # These were once sqlalchemy's.
 class Tea(Dated):
     like = models.ManyToManyField("self")
     parent = models.ForeignKey("self", models.CASCADE)

@@ -10,7 +10,7 @@ from commonbrain.core.notes.rules.company_files import DESIGN, PULSE, SCHEMA, TE
 from commonbrain.core.rules import secrets
 from commonbrain.core.rules.text import one_line, strings_in
 
-VERSION = 4
+VERSION = 5
 """Raise it when a reader changes, so that unchanged files are read again."""
 
 MAX_FILES = 50_000

@@ -39,7 +39,8 @@ def _add_member(entity: Entity, name: str, written: str, marks: dict[str, Argume
     elif "OneToMany" not in marks and "ElementCollection" not in marks:
         options = marks.get("Column", {})
         column = _name(options) or _spelt(name)
-        is_required = text(options.get("nullable")) == "false" or written.islower()
+        is_primitive = written.isalpha() and written.islower()
+        is_required = text(options.get("nullable")) == "false" or is_primitive
         entity.columns.append(Column(name=column, type=written[:60], nullable=not is_required))
         if "Id" in marks:
             entity.keys.append(Key(kind="primary", columns=[column]))

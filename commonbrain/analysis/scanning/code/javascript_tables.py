@@ -64,6 +64,23 @@ def _options(arguments: list[Node]) -> Fields:
     return {name: value for argument in arguments for name, value in _fields(argument).items()}
 
 
+def _stamps(options: Fields) -> dict[str, bool]:
+    """Gives the times that Sequelize adds to a model, each with whether it may be null."""
+    if text(options.get("timestamps")) == "false":
+        return {}
+    names = ["createdAt", "updatedAt"]
+    if _is_true(options, "paranoid"):
+        names.append("deletedAt")
+    stamps = {}
+    for name in names:
+        given = options.get(name)
+        if kind(given) == "string":
+            stamps[key_of(given)] = name == "deletedAt"
+        elif given is None or _is_true(options, name):
+            stamps[name] = name == "deletedAt"
+    return stamps
+
+
 class Tables:
     def __init__(self, walker: JavaScriptWalker) -> None:
         self.entities: list[Entity] = []
@@ -153,9 +170,9 @@ class Tables:
         if not any(key.kind == "primary" for key in entity.keys):
             entity.columns.insert(0, Column(name="id", type="INTEGER"))
             entity.keys.append(Key(kind="primary", columns=["id"]))
-        for stamp in ("createdAt", "updatedAt"):
-            if text(options.get("timestamps")) != "false" and stamp not in options:
-                entity.columns.append(Column(name=spelt(stamp), type="DATE", nullable=False))
+        for name, is_nullable in _stamps(options).items():
+            if name not in _fields(attributes):
+                entity.columns.append(Column(name=spelt(name), type="DATE", nullable=is_nullable))
         self.entities.append(entity)
 
     def read_classes(self, root: Node) -> None:

@@ -10,7 +10,7 @@ from commonbrain.analysis.scanning.code.ruby_values import Call
 from commonbrain.analysis.scanning.readers.data import stating
 from commonbrain.analysis.scanning.readers.packages import package, runtime
 
-NO_COLUMN = ("check_constraint", "exclusion_constraint", "unique_constraint", "foreign_key")
+NO_COLUMN = ("check_constraint", "exclusion_constraint", "unique_constraint", "foreign_key", "rename_index")
 
 
 def index(call: Call, position: int) -> Key:

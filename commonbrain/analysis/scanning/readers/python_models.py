@@ -38,12 +38,13 @@ def read(path: str, text: str) -> Reading:
 def _entities(path: str, text: str, body: list[ast.stmt]) -> list[Entity]:
     """Gives a module's classes and core tables."""
     imports = Imports(path, body)
+    may_be_django = "django.db" in text or not ("sqlalchemy" in text or "sqlmodel" in text)
     entities: list[Entity] = []
     for node in body:
         if isinstance(node, ast.ClassDef):
             entity = Entity(name=node.name, bases=[imports.path(base) for base in node.bases])
             sqlalchemy_models.fill(entity, node)
-            if not entity.dialect and "sqlalchemy" not in text and "sqlmodel" not in text:
+            if not entity.dialect and may_be_django:
                 entity = Entity(name=node.name, bases=entity.bases)
                 django_models.fill(entity, node)
             entities.append(entity)

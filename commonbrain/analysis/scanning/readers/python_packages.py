@@ -10,8 +10,12 @@ from contextlib import suppress
 from packaging.requirements import InvalidRequirement, Requirement
 
 from commonbrain.analysis.rules.readings import Reading
+from commonbrain.analysis.scanning.code import newer_python
+from commonbrain.analysis.scanning.readers import python_models
 from commonbrain.analysis.scanning.readers.data import at, items, mapping, scalar, stating
 from commonbrain.analysis.scanning.readers.packages import package, runtime, versions
+
+_SETUP = ("setup", "setuptools.setup")
 
 
 def _required(lines: Iterable[object]) -> dict[str, str]:
@@ -66,15 +70,17 @@ def setup_cfg(path: str, text: str) -> Reading:
 
 
 def setup_py(path: str, text: str) -> Reading:
-    """Reads the literal arguments of the call to `setup`."""
-    tree = ast.parse(text)
+    """Reads the literal arguments of the call to `setup`. With no such call, the file is a module like any other."""
+    tree = newer_python.parse(text)
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func) in _SETUP]
+    if not calls:
+        return python_models.read(path, text)
     assigned = {ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)}
     given = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("setup", "setuptools.setup"):
-            for keyword in node.keywords:
-                with suppress(ValueError):
-                    given[keyword.arg] = ast.literal_eval(assigned.get(ast.unparse(keyword.value), keyword.value))
+    for call in calls:
+        for keyword in call.keywords:
+            with suppress(ValueError):
+                given[keyword.arg] = ast.literal_eval(assigned.get(ast.unparse(keyword.value), keyword.value))
     needs = given.get("install_requires") or ()
     lines = needs.split("\n") if isinstance(needs, str) else needs
     return _python(given.get("name"), given.get("python_requires"), _required(lines))

@@ -138,29 +138,31 @@ def of_columns(name: str, arguments: list[ast.expr]) -> Entity:
     return entity
 
 
+def _undeferred(value: ast.expr | None) -> ast.expr | None:
+    if last_name(value) == "deferred" and isinstance(value, ast.Call) and value.args:
+        return value.args[0]
+    return value
+
+
+def _is_a_column(annotation: ast.expr | None, value: ast.expr | None) -> bool:
+    return last_name(value) in _COLUMNS or (last_name(annotation) == "Mapped" and value is None)
+
+
 def fill(entity: Entity, node: ast.ClassDef) -> None:
     """Adds a class's columns and options, and sets `dialect` if the class is SQLAlchemy's for certain.
 
     Annotated fields are kept either way, since they may be SQLModel's.
     """
-    members = assignments(node.body)
+    members = {name: (annotation, _undeferred(value)) for name, (annotation, value) in assignments(node.body).items()}
+    if any(_is_a_column(*member) for member in members.values()):
+        entity.dialect = "sqlalchemy"
     for name, (annotation, value) in members.items():
-        if last_name(value) == "deferred" and isinstance(value, ast.Call) and value.args:
-            value = value.args[0]
-        if last_name(value) in _COLUMNS or (last_name(annotation) == "Mapped" and value is None):
-            entity.dialect = "sqlalchemy"
-        elif not annotation or name.startswith("_") or last_name(annotation) == "ClassVar":
-            continue
-        if last_name(value) not in _NOT_COLUMNS:
-            _add_column(entity, name, annotation, value)
-    if entity.dialect:
+        is_field = annotation and not name.startswith("_") and last_name(annotation) != "ClassVar"
         # Beside real columns, a plain annotation is an ordinary attribute.
-        plain = {
-            name
-            for name, (annotation, value) in members.items()
-            if last_name(annotation) != "Mapped" and last_name(value) not in (*_COLUMNS, "deferred")
-        }
-        entity.columns = [column for column in entity.columns if column.name not in plain]
+        if entity.dialect and last_name(annotation) != "Mapped":
+            is_field = False
+        if _is_a_column(annotation, value) or (is_field and last_name(value) not in _NOT_COLUMNS):
+            _add_column(entity, name, annotation, value)
     values = {name: value for name, (_, value) in members.items()}
     entity.abstract = bool(flag(values.get("__abstract__")))
     entity.table = string(values.get("__tablename__"))
