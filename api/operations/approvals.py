@@ -147,11 +147,18 @@ async def decide_proposals(
 
 @action("POST /proposals/{proposal_id}/code", only=people)
 async def get_approval_code(
-    call: Call, proposal_id: Name, verdict: Annotated[Verdict, CHOICE] = "approve", reason: Details = ""
+    call: Call,
+    proposal_id: Name,
+    verdict: Annotated[Verdict, CHOICE] = "approve",
+    reason: Details = "",
+    text_etag: Etag = "",
 ) -> ApprovalCode:
-    """A one-time code that gives your verdict when it is sent as the signal `decide`, as from the Temporal UI."""
+    """A one-time code that gives your verdict when it is sent as the signal `decide`, as from the Temporal UI.
+    A yes to a proposal that another approver has edited needs its `text_etag`."""
     proposal = await _load_to_decide(call, proposal_id, verdict, reason)
     settings = call.hub.settings
-    code = await call.hub.run(lambda conn: reviewing.issue_code(conn, settings, call.caller, proposal, verdict, reason))
+    code = await call.hub.run(
+        lambda conn: reviewing.issue_code(conn, settings, call.caller, proposal, verdict, reason, text_etag)
+    )
     workflow_id = jobs.approval(call.caller.project, proposal.id, "", "").workflow_id
     return {"status": "ok", **code, "workflow_id": workflow_id, "workflow_url": settings.workflow_url(workflow_id)}

@@ -54,6 +54,7 @@ class Code(SQLModel, table=True):
     key_id: str | None
     verdict: str
     reason: str
+    text_etag: str = default("''")
     expires_at: datetime
 
 

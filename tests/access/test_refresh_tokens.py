@@ -56,6 +56,8 @@ def test_a_refresh_token_that_comes_back_later_revokes_its_family_and_the_person
     app, first = connected.app, connected.first
     third = app.refresh(app.refresh(first["refresh_token"])["refresh_token"])
     age(project, "used_at", "121 seconds")
+    hosted = Caller(project.server.url, third["access_token"], agent=True)
+    offer = hosted.remember(text="Invoices go to the new account.", share="Company")["proposal_id"]
     stranger = App(project.server, **REFRESHING)
     assert stranger.refresh(first["refresh_token"])["error"] == "invalid_grant" and works(
         project, third["access_token"]
@@ -64,6 +66,7 @@ def test_a_refresh_token_that_comes_back_later_revokes_its_family_and_the_person
     assert app.refresh(first["refresh_token"])["error"] == "invalid_grant"
     assert not works(project, third["access_token"]) and app.refresh(third["refresh_token"])["error"] == "invalid_grant"
     assert "used twice" in connected.ana.news(include_low=True)[-1]["summary"]
+    assert project.owner.approve_proposal(proposal_id=offer)["proposal_status"] == "superseded"
 
 
 @pytest.mark.parametrize("ending", ["key", "person", "time", "access_token", "refresh_token"])

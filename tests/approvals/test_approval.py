@@ -81,6 +81,14 @@ def test_a_proposal_whose_ground_has_moved_is_superseded_and_its_author_told(pro
     assert [(entry["proposal_id"], entry["relevance"]) for entry in told] == [(proposal, "affects_you")]
 
 
+def test_an_offer_outlasts_a_disconnect_unless_a_person_then_revokes_the_key(project, team):
+    kept, distrusted = (offer(team, f"Teams/core/{name}.md") for name in "ab")
+    ok(team.anas.delete_connection())
+    assert team.lead.approve_proposal(proposal_id=kept)["proposal_status"] == "approved"
+    ok(project.owner.revoke_key(key_id=team.anas.key_id))
+    assert team.lead.approve_proposal(proposal_id=distrusted)["proposal_status"] == "superseded"
+
+
 def test_only_the_right_person_decides(project, team):
     proposal = offer(team)
     for agent in project.agent("admin"), team.leads, team.anas:

@@ -1,8 +1,11 @@
 """What an approver's edit shows, and spaces in which nothing goes live on one person's word."""
 
+import json
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
+from temporalio.client import Client
 
 from tests.support.clients import HTTP, PULSE, ok
 from tests.support.visitors import visitor
@@ -89,6 +92,25 @@ def test_a_yes_to_the_proposed_text_is_no_yes_to_anothers_edit(project, team, br
     etag = team.owner.get_proposal(proposal_id=proposal)["text_etag"]
     assert etag in brain.text("approvals", "show", proposal)
     assert "approved" in brain.text("approvals", "approve", proposal, "--text-etag", etag, terminal=True)
+
+
+@pytest.mark.anyio
+async def test_a_code_approves_only_the_text_that_its_person_has_seen(project, team, brain):
+    asked = team.ana.write(PLAN, "Goals", "- Hire", "append")
+    proposal = asked["proposal_id"]
+    get_code = partial(team.owner.get_approval_code, proposal_id=proposal)
+    before, early = team.owner.get_proposal(proposal_id=proposal), ok(get_code())
+    assert approve(team.lead, asked, text="- Fire") == "pending"
+    assert get_code()["status"] == get_code(text_etag=before["text_etag"])["status"] == "CONFLICT"
+    ok(get_code(verdict="reject", reason="No"))
+
+    etag = team.owner.get_proposal(proposal_id=proposal)["text_etag"]
+    printed = brain.text("approvals", "code", proposal, "--text-etag", etag, terminal=True)
+    temporal = await Client.connect(project.server.temporal_address)
+    workflow = temporal.get_workflow_handle(early["workflow_id"])
+    await workflow.signal("decide", json.loads(printed[printed.index("{") :]))
+    assert await workflow.result() == "approved"
+    assert team.ana.read(PLAN, "Goals")["content"] == "- Ship\n- Fire"
 
 
 def test_an_agent_with_no_person_needs_two_people(project, team):

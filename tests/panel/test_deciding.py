@@ -75,6 +75,7 @@ def test_nobody_approves_a_text_that_was_edited_after_their_page_was_loaded(proj
     [seen] = set(html.fromstring(browser.text(f"approvals/{proposal}")).xpath("//input[@name='text_etag']/@value"))
     ok(ana.approve_proposal(proposal_id=proposal, text="Never"))
     assert browser.post(f"approvals/{proposal}/approve", text_etag=seen).status_code == 409
+    assert browser.post(f"approvals/{proposal}/code", verdict="approve", text_etag=seen).status_code == 409
     assert agent.get_proposal(proposal_id=proposal)["status"] == "pending"
 
 

@@ -125,7 +125,8 @@ async def withdraw(visit: Visit, proposal_id: str) -> Response:
 
 @page("POST /approvals/{proposal_id}/code")
 async def code(visit: Visit, proposal_id: str) -> Response:
-    made = await visit.ask("get_approval_code", proposal_id=proposal_id, **visit.fields("verdict", "reason"))
+    given = visit.fields("verdict", "reason", "text_etag")
+    made = await visit.ask("get_approval_code", proposal_id=proposal_id, **given)
     signal = json.dumps({name: made[name] for name in ("verdict", "code")})
     link = None
     if made["workflow_url"]:

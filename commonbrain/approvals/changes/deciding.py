@@ -36,6 +36,18 @@ def _has_had_a_part(access: Access, proposal: Proposal) -> bool:
     return access.who.id == author.answers_to or access.who.id in proposal.approved_by
 
 
+def check_seen(proposal: Proposal, text_etag: str | None) -> None:
+    """Refuses a yes that may be to the text as it was before another approver edited it."""
+    assert proposal.frozen
+    if text_etag in (None, proposals.text_etag(proposal.frozen)):
+        return
+    if text_etag:
+        raise Refusal("CONFLICT", "Nothing was approved: someone has just edited this. Read it again.")
+    if proposal.frozen.get("edited_by"):
+        why = "Nothing was approved: an approver has edited this. Read it, then approve it with its text_etag."
+        raise Refusal("CONFLICT", why)
+
+
 class Decide(Op, stored_as="Decide"):
     """A person's verdict on a proposal."""
 
@@ -44,8 +56,7 @@ class Decide(Op, stored_as="Decide"):
     reason: str = ""
     # The approver's own text, in place of the proposed one.
     text: str | None = None
-    # The `text_etag` that the approver cited, or "" if they cited none. A code's verdict has None:
-    # an edit ends the codes that were fetched before it.
+    # The `text_etag` that the approver cited, or "" if they cited none. A verdict from 0.1.0 has None.
     text_etag: str | None = None
     via: str = "api"
     # A verdict given in time counts, however long Temporal was away.
@@ -65,19 +76,8 @@ class Decide(Op, stored_as="Decide"):
         if self.verdict == "reject":
             summary = f"was rejected by {pending.author.id}"
             return ending.end(pending, proposal, "rejected", summary, self.reason)
-        self._check_seen(proposal)
+        check_seen(proposal, self.text_etag)
         return approving.approve(pending, proposal, text=self.text, reason=self.reason, via=self.via)
-
-    def _check_seen(self, proposal: Proposal) -> None:
-        """Refuses a yes that may be to the text as it was before another approver edited it."""
-        assert proposal.frozen
-        if self.text_etag in (None, proposals.text_etag(proposal.frozen)):
-            return
-        if self.text_etag:
-            raise Refusal("CONFLICT", "Nothing was approved: someone has just edited this. Read it again.")
-        if proposal.frozen.get("edited_by"):
-            why = "Nothing was approved: an approver has edited this. Read it, then approve it with its text_etag."
-            raise Refusal("CONFLICT", why)
 
 
 class Withdraw(Op, stored_as="Withdraw"):

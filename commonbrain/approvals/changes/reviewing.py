@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing_extensions import TypedDict
 
 from commonbrain.approvals.changes import ending
-from commonbrain.approvals.changes.deciding import Decide, RemindOrExpire
+from commonbrain.approvals.changes.deciding import Decide, RemindOrExpire, check_seen
 from commonbrain.approvals.rules import Verdict
 from commonbrain.approvals.store import codes, proposals
 from commonbrain.approvals.store.proposals import Proposal
@@ -31,17 +31,19 @@ class IssuedCode(TypedDict):
 
 
 def issue_code(
-    conn: Conn, settings: Settings, caller: Caller, proposal: Proposal, verdict: Verdict, reason: str
+    conn: Conn, settings: Settings, caller: Caller, proposal: Proposal, verdict: Verdict, reason: str, text_etag: str
 ) -> IssuedCode:
     """Stores a verdict that counts once its code is sent as a signal.
 
     Temporal never sees the reason.
     """
     ending.check_open(proposal)
+    if verdict == "approve":
+        check_seen(proposal, text_etag)
     check_no_secret(reason)
     code = ids.random_word(20)
     life = timedelta(seconds=settings.approval_code_seconds)
-    expires_at = codes.insert(conn, code, caller, proposal.id, verdict, reason, life)
+    expires_at = codes.insert(conn, code, caller, proposal.id, verdict, reason, text_etag, life)
     return {"code": code, "verdict": verdict, "expires_at": stamp(expires_at)}
 
 
@@ -56,7 +58,12 @@ def _redeem_code(conn: Conn, asked: Review) -> bool:
         if code is None:
             return False
         decision = Decide(
-            proposal_id=proposal_id, verdict=code.verdict, reason=code.reason, via="temporal", given_at=code.spent_at
+            proposal_id=proposal_id,
+            verdict=code.verdict,
+            reason=code.reason,
+            text_etag=code.text_etag,
+            via="temporal",
+            given_at=code.spent_at,
         )
         request = recording.Request(
             ids.new_id("ch"),

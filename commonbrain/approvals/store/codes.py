@@ -10,14 +10,21 @@ from commonbrain.core.rules import ids
 
 
 def insert(
-    conn: Conn, code: str, caller: Caller, proposal_id: str, verdict: Verdict, reason: str, life: timedelta
+    conn: Conn,
+    code: str,
+    caller: Caller,
+    proposal_id: str,
+    verdict: Verdict,
+    reason: str,
+    text_etag: str,
+    life: timedelta,
 ) -> datetime:
     """Stores a code's digest with the verdict, and gives the time at which it expires."""
     query = """
-        INSERT INTO codes (digest, project_id, proposal_id, person_id, key_id, verdict, reason, expires_at)
-        VALUES (%s, %s, %s, %s, %s, %s, %s, now() + %s) RETURNING expires_at"""
-    params = [ids.digest(code), caller.project, proposal_id, caller.who.id, caller.key_id, verdict, reason, life]
-    [expires_at] = column(conn, datetime, query, params)
+        INSERT INTO codes (digest, project_id, proposal_id, person_id, key_id, verdict, reason, text_etag, expires_at)
+        VALUES (%s, %s, %s, %s, %s, %s, %s, %s, now() + %s) RETURNING expires_at"""
+    whose = [caller.project, proposal_id, caller.who.id, caller.key_id]
+    [expires_at] = column(conn, datetime, query, [ids.digest(code), *whose, verdict, reason, text_etag, life])
     return expires_at
 
 
@@ -27,6 +34,7 @@ class SpentCode(NamedTuple):
     key_id: str | None
     verdict: Verdict
     reason: str
+    text_etag: str
     spent_at: datetime
 
 
@@ -35,7 +43,7 @@ def spend(conn: Conn, project: str, proposal_id: str, code: str, verdict: str) -
     query = """
         DELETE FROM codes WHERE digest = %s AND project_id = %s AND proposal_id = %s
           AND verdict = %s AND expires_at > now()
-        RETURNING digest, person_id, key_id, verdict, reason, now() AS spent_at"""
+        RETURNING digest, person_id, key_id, verdict, reason, text_etag, now() AS spent_at"""
     return first_row(conn, SpentCode, query, [ids.digest(code), project, proposal_id, verdict])
 
 

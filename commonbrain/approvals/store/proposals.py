@@ -211,8 +211,8 @@ def is_recorded_decision(conn: Conn, change_id: str, proposal_id: str) -> bool:
 
 
 def was_key_revoked(conn: Conn, key_id: str | None) -> bool:
-    """Tells whether the key that made a proposal has been revoked. Reissuing it does not count."""
-    query = "SELECT true FROM credentials WHERE id = %s AND revoked_at IS NOT NULL AND NOT reissued"
+    """Tells whether the key that made a proposal has been revoked. Reissuing it or giving it up does not count."""
+    query = "SELECT true FROM credentials WHERE id = %s AND revoked_at IS NOT NULL AND NOT (reissued OR given_up)"
     return bool(first_value(conn, bool, query, [key_id]))
 
 

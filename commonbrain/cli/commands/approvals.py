@@ -14,6 +14,9 @@ GROUPS["approvals"] = "See and decide what waits for a person"
 GROUPS["webhook"] = "Tell approvers of proposals by webhook"
 
 _Proposal = Annotated[str, Argument(metavar="ID", help="a proposal's id")]
+_TextEtag = Annotated[
+    str | None, Option(metavar="ETAG", help="from `brain approvals show`, if another approver has edited it")
+]
 _Proposals = Annotated[list[str], Argument(metavar="ID", help="one or more proposals")]
 
 _STATUS_AFTER = {"approve": "approved", "reject": "rejected"}
@@ -164,9 +167,7 @@ def approve(
     proposal_ids: _Proposals,
     reason: Annotated[str | None, Option(help="a note for the author")] = None,
     edit: Annotated[str | None, Option(metavar="FILE", help="approve this text instead of the proposed one")] = None,
-    text_etag: Annotated[
-        str | None, Option(metavar="ETAG", help="from `brain approvals show`, if another approver has edited it")
-    ] = None,
+    text_etag: _TextEtag = None,
 ) -> int:
     """Approve proposals."""
     text = None
@@ -198,12 +199,13 @@ def get_code(
     proposal_id: _Proposal,
     reject: Annotated[bool, Option("--reject", help="a code that rejects")] = False,
     reason: Annotated[str | None, Option(help="why, for the author")] = None,
+    text_etag: _TextEtag = None,
 ) -> None:
     """Get a one-time code for deciding in the Temporal UI."""
     session.require_person()
     verdict = "reject" if reject else "approve"
     route = route_to("proposals", proposal_id, "code")
-    answer = session.call("POST", route, verdict=verdict, reason=reason)
+    answer = session.call("POST", route, verdict=verdict, reason=reason, text_etag=text_etag)
     session.show(
         answer,
         f"Open {answer['workflow_url'] or 'the workflow ' + answer['workflow_id']}\n"

@@ -73,6 +73,8 @@ class Credential(SQLModel, table=True):
     revoked_at: datetime | None
     revoked_by: str | None
     reissued: bool = default("false")
+    # Whether its holder ended it, having no more use for it. What it proposed still counts.
+    given_up: bool = default("false")
     # Whether it was made for a hosted app, as OAuth's are.
     hosted: bool = default("false")
     cursor: int = number()

@@ -172,11 +172,11 @@ class ReissueKey(_EndKey, stored_as="ReissueKey"):
 
 
 class GiveUpKey(Op, stored_as="GiveUpKey"):
-    """Revokes the key that sends it, as a connector does when it is removed."""
+    """Revokes the key that sends it, as a connector does when it is removed. Its proposals go on waiting."""
 
     def at_once(self, conn: Conn, caller: Caller, change_id: str) -> None:
         if caller.key_id:
-            keys.revoke(conn, caller.key_id, change_id)
+            keys.give_up(conn, caller.key_id, change_id)
 
     def apply(self, pending: PendingChange) -> GivenUpKey:
         log_about(pending, "agent_revoked", pending.author, f"{pending.author.id} gave up its key")

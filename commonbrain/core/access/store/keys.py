@@ -56,6 +56,16 @@ def revoke(conn: Conn, key_id: str, change_id: str, *, reissued: bool = False) -
     query = """UPDATE credentials SET revoked_at = now(), revoked_by = %s, reissued = %s
                WHERE id = %s AND revoked_at IS NULL"""
     conn.execute(query, [change_id, reissued, key_id])
+    if not reissued:
+        # Or a thief could keep their proposals waiting by giving the key up first.
+        conn.execute("UPDATE credentials SET given_up = false WHERE id = %s AND given_up", [key_id])
+
+
+def give_up(conn: Conn, key_id: str, change_id: str) -> None:
+    """Revokes a key at its holder's wish, unless an earlier change has."""
+    query = """UPDATE credentials SET revoked_at = now(), revoked_by = %s, given_up = true
+               WHERE id = %s AND revoked_at IS NULL"""
+    conn.execute(query, [change_id, key_id])
 
 
 def revoke_all_of(
