@@ -1,6 +1,7 @@
 """Slack, Notion and Confluence exports become notes that read as their pages and threads did."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -151,3 +152,20 @@ def test_what_a_confluence_page_strikes_out_or_hides_by_a_style_is_not_read_as_c
 def test_confluences_xml_export_is_refused_with_the_way_that_works():
     [refused] = entries({"entities.xml": "<a/>", "exportDescriptor.properties": "", "attachments/1/2/1": ""})
     assert "HTML" in refused.problem
+
+
+@pytest.mark.parametrize("old, new", [("Alpha", "Beta"), ("Beta", "Alpha")])
+def test_an_export_unpacked_over_an_older_one_gives_a_renamed_pages_newer_text(old, new):
+    index = '<div class="aui-page-panel"><h1 id="title-heading"></h1><h2 class="pageSectionTitle">'
+    confluence = {
+        "index.html": f'{index}<a href="{new}_1.html">{new}</a>',
+        f"{old}_1.html": confluence_page(old, "Pro costs 49"),
+        f"{new}_1.html": confluence_page(new, "Pro costs 59"),
+    }
+    notion = [
+        File(f"{old} {A}.md", "1", lambda: b"Pro costs 49", datetime(2024, 1, 1, tzinfo=UTC)),
+        File(f"{new} {A}.md", "2", lambda: b"Pro costs 59", datetime(2024, 2, 1, tzinfo=UTC)),
+    ]
+    for found in entries(confluence), layout(notion, Choices(())):
+        [note] = [each for each in found if not each.skipped]
+        assert note.path == f"{new}.md" and b"59" in note.read()

@@ -24,6 +24,7 @@ from commonbrain.mirrors.rules.files import Choices, Entry, File, Unreachable, U
 
 _IS_XML = "Confluence's XML export is not read. In the space's settings, choose Export space and then HTML."
 _PAGE = re.compile(r"(?:[^/]*_)?(\d+)\.html")
+_HREF = re.compile(r'href="([^"]*)"')
 _ONLINE = re.compile(r"(?:/pages/|[?&]pageId=)(\d+)")
 _DOWNLOAD = re.compile(r"/download/attachments/(\d+)/([^/]+)")
 # Addresses that mean something only on the site, which the export does not name.
@@ -57,19 +58,24 @@ def entries(tree: Sequence[File], choices: Choices) -> list[Entry]:
             own = (f"{root}attachments/", f"{root}exportDescriptor.properties", file.name)
             needs = tuple(each for each in names if each.startswith(own))
             found.append(Entry(file.name, file.name, needs=needs, problem=_IS_XML))
-        elif name == "index.html" and _is_index(file):
-            inside = {each.name.removeprefix(root): each for each in tree if each.name.startswith(root)}
-            found += _Space(root, inside, choices).entries()
+        elif name == "index.html":
+            listed = _listed_in(file)
+            if listed is not None:
+                inside = {each.name.removeprefix(root): each for each in tree if each.name.startswith(root)}
+                found += _Space(root, inside, listed, choices).entries()
     return found
 
 
-def _is_index(file: File) -> bool:
+def _listed_in(index: File) -> set[str] | None:
+    """Gives the files that a space's index links to, or None if it is no index of Confluence's."""
     try:
-        html = pages.text_of(file)
+        html = pages.text_of(index)
     except Unreadable as problem:
         _stop_if_passing(problem)
-        return False
-    return all(mark in html for mark in ("aui-page-panel", "pageSectionTitle", "title-heading"))
+        return None
+    if not all(mark in html for mark in ("aui-page-panel", "pageSectionTitle", "title-heading")):
+        return None
+    return {unquote(address) for address in _HREF.findall(html)}
 
 
 def _stop_if_passing(problem: Unreadable) -> None:
@@ -116,29 +122,39 @@ def _date_in(byline: str) -> datetime | None:
 class _Space:
     """One export, whose files are named from its own folder."""
 
-    def __init__(self, root: str, files: dict[str, File], choices: Choices) -> None:
+    def __init__(self, root: str, files: dict[str, File], listed: set[str], choices: Choices) -> None:
         self._root, self._files, self._choices = root, files, choices
         self._pages: dict[str, _Page] = {}
         self._names_by_id: dict[str, str] = {}
         self._problems: dict[str, str] = {}
-        # The file of each attachment's current version, by its page's file and its title, and by its earlier files.
+        # The file of each attachment's current version, by its page's file and its title.
         self._attached: dict[tuple[str, str], str] = {}
+        # The file of each page's or attachment's current version, by its earlier files.
         self._current: dict[str, str] = {}
         # The path and the identity of each page and attachment, by its file's name.
         self._paths: dict[str, str] = {}
         self._identities: dict[str, str] = {}
-        for name, file in files.items():
+        self._read_pages(listed)
+        self._place_pages()
+        for name, page in self._pages.items():
+            self._place_attachments(name, page)
+
+    def _read_pages(self, listed: set[str]) -> None:
+        """Reads one file for each page.
+
+        An export that is unpacked over an older one leaves two files of a renamed page. The index lists the newer.
+        """
+        for name in sorted(self._files, key=lambda name: (name not in listed, name)):
             numbered = _PAGE.fullmatch(name)
-            if numbered:
+            if numbered and numbered[1] in self._names_by_id:
+                self._current[name] = self._names_by_id[numbered[1]]
+            elif numbered:
                 try:
-                    self._pages[name] = _page(file, numbered[1])
+                    self._pages[name] = _page(self._files[name], numbered[1])
                     self._names_by_id[numbered[1]] = name
                 except Unreadable as problem:
                     _stop_if_passing(problem)
                     self._problems[name] = str(problem)
-        self._place_pages()
-        for name, page in self._pages.items():
-            self._place_attachments(name, page)
 
     def _place_pages(self) -> None:
         """Puts each page in a folder that is named after its nearest ancestor in the export."""
@@ -179,7 +195,7 @@ class _Space:
                     entry = replace(entry, stamp=f"{file.stamp} {all_paths}", read=partial(self._read, name), date=date)
                 yield entry
             elif name in self._current:
-                yield replace(Entry.of(file, file.name), skipped="It is an earlier version of an attachment.")
+                yield replace(Entry.of(file, file.name), skipped="The export holds a later version of it.")
             elif name in self._problems:
                 yield replace(Entry.of(file, file.name), problem=self._problems[name])
             elif name == "index.html" or name.startswith(("styles/", "images/", "attachments/thumbnails/")):

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from urllib.parse import unquote
 
@@ -47,18 +48,34 @@ def _identity(page: re.Match[str]) -> str:
     return f"notion {kind} {page['id']}"
 
 
+def _outdated(tree: Sequence[File]) -> set[str]:
+    """Names the pages' files of which a later day's export, unpacked over them, has brought another."""
+    days: defaultdict[str, dict[str, date]] = defaultdict(dict)
+    for file in tree:
+        page = _page(file.name)
+        if page and file.date:
+            days[_identity(page)][file.name] = file.date.date()
+    outdated: set[str] = set()
+    for by_name in days.values():
+        latest = max(by_name.values())
+        outdated.update(name for name, day in by_name.items() if day < latest)
+    return outdated
+
+
 class _Export:
     def __init__(self, tree: Sequence[File], choices: Choices) -> None:
         self._choices = choices
         # The file of each page, database and attachment, and its path here, by its identity.
         self._files: dict[str, File] = {}
         self._paths: dict[str, str] = {}
-        self._repeats: list[File] = []
+        outdated = _outdated(tree)
+        self._repeats = [file for file in tree if file.name in outdated]
         # The path here of each folder of the export, and the id of the page that it belongs to, if any.
         self._folders = {"": ("", "")}
         by_folder: defaultdict[str, list[File]] = defaultdict(list)
         for file in tree:
-            by_folder[posixpath.dirname(file.name)].append(file)
+            if file.name not in outdated:
+                by_folder[posixpath.dirname(file.name)].append(file)
         for folder in sorted(by_folder):
             self._place(folder, by_folder[folder])
         self._by_name = {file.name: self._paths[identity] for identity, file in self._files.items()}
@@ -130,7 +147,10 @@ class _Export:
                 entry = replace(entry, stamp=f"{file.stamp} {all_paths}", read=read, address=address)
             yield entry
         for file in self._repeats:
-            yield replace(Entry.of(file, file.name), skipped="Another file of the export holds the same, or more.")
+            yield replace(
+                Entry.of(file, file.name),
+                skipped="Another file of the export holds the same, more, or a later version.",
+            )
 
     def _read(self, file: File, file_type: str) -> bytes:
         relink = partial(self._relink, file.name)
