@@ -5,11 +5,11 @@ COPY . .
 RUN pip install --constraint constraints.txt uv \
     && python -m venv /opt/commonbrain \
     && uv pip install --python /opt/commonbrain/bin/python --no-cache --compile-bytecode \
-        --constraints constraints.txt --excludes commonbrain/unused.txt .
+        --constraints constraints.txt --build-constraints constraints.txt --excludes commonbrain/unused.txt .
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+    && apt-get install --yes --no-install-recommends ca-certificates git \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 brain \
     && useradd --uid 10001 --gid brain --create-home brain \
