@@ -67,12 +67,12 @@ _EARLIER = """SELECT id, project_id, ordinal, status, outcome, log_id, about, fi
                      created_at > now() - interval '10 minutes' AS is_recent
               FROM changes"""
 
-# A reissue does not stop what the old key had already sent, and a revocation does not stop itself.
+# Reissuing a key or giving it up does not stop what it had already sent, and a revocation does not stop itself.
 _WAITING = """
     SELECT c.id, c.author_id, c.key_id, c.payload,
            c.key_id IS NOT NULL AND NOT EXISTS (
                SELECT FROM credentials k
-               WHERE k.id = c.key_id AND (k.revoked_at IS NULL OR k.reissued OR k.revoked_by = c.id)
+               WHERE k.id = c.key_id AND (k.revoked_at IS NULL OR k.reissued OR k.given_up OR k.revoked_by = c.id)
            ) AS is_key_revoked
     FROM changes c
     WHERE c.project_id = %s AND c.status = 'recorded' AND c.decides IS NOT DISTINCT FROM %s
