@@ -36,6 +36,7 @@ _BATCH = 200
 _RETRY_SECONDS = 0.25
 _POLL_SECONDS = 0.5
 _OWN_NEWS_SECONDS = 0.002
+# How long a project's next workflow waits for the one before it.
 _WORKFLOW_SECONDS = 1
 _RECORDING_STEP_SECONDS = 0.001
 _LULL_STEPS = 5
@@ -69,6 +70,7 @@ class Handover:
         self._all_are_back.clear()
 
     def note_arrival(self) -> None:
+        """Counts a new change, and ends the wait in `more_follow` once as many have come as were answered."""
         if self._expected:
             self._expected -= 1
             if not self._expected:
@@ -206,11 +208,10 @@ class Writes:
                 await asyncio.sleep(_RETRY_SECONDS)
                 return
             await asyncio.wait([first], timeout=_WORKFLOW_SECONDS)
-        if early and not first.done():
-            # Its step may have run before the change was recorded.
-            return
-        for change_id in change_ids:
-            self._queues[project].pop(change_id, None)
+        # An early workflow may have looked before these changes were recorded, so only an outcome unqueues them.
+        if not early:
+            for change_id in change_ids:
+                self._queues[project].pop(change_id, None)
         handover = self._handovers.get(project)
         if handover and first.done():
             await asyncio.wait([handover.ended], timeout=_WORKFLOW_SECONDS)
