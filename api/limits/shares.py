@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal, ParamSpec, TypeVar
 
+from commonbrain.core.db.cache import Cache
 from commonbrain.core.rules import limits
 from commonbrain.core.rules.refusal import Refusal
 
@@ -52,6 +53,8 @@ _ALONE_SECONDS = 1
 _REFUSAL_GAP_SECONDS = 0.1
 _LOOK_SECONDS = 0.05
 _SMALL_BURST_SECONDS = 0.05
+# Sessions and hosted apps' tokens come and go. One that is forgotten is checked as a stranger's, once.
+_MOST_CREDENTIALS = 20_000
 
 
 class Gone(Refusal):
@@ -119,7 +122,7 @@ class Shares:
     def __init__(self) -> None:
         self.strangers = Share("", PROCESSOR_PART, burst=_SMALL_BURST_SECONDS)
         self._by_key: dict[tuple[str, Use], Share] = {}
-        self._by_credential: dict[str, Share] = {}
+        self._by_credential: Cache[Share] = Cache(_MOST_CREDENTIALS)
         self._latest_key, self._latest_call_at = "", 0.0
         # When the last key other than the latest one called.
         self._other_call_at = 0.0
@@ -147,10 +150,10 @@ class Shares:
 
     def remember(self, credential_digest: str, share: Share) -> None:
         """Notes whose a credential is, so that next time even checking it is done in their share."""
-        self._by_credential[credential_digest] = share
+        self._by_credential.put(credential_digest, None, share)
 
     def of_credential(self, credential_digest: str) -> Share | None:
-        return self._by_credential.get(credential_digest)
+        return self._by_credential.get(credential_digest, None)
 
     def note_call(self, share: Share) -> None:
         if self._latest_key != share.key:

@@ -90,3 +90,13 @@ async def test_refusals_are_spaced_out_only_for_a_key_that_is_over_its_share():
     light, heavy = await call(all_shares, "light", 0), await call(all_shares, "heavy", 1)
     delays = [heavy.refusal_delay(5) for _ in range(200)]
     assert light.refusal_delay(5) == 0 < delays[0] < delays[20] < max(delays) < 5.01
+
+
+def test_only_so_many_credentials_are_remembered(monkeypatch):
+    monkeypatch.setattr(shares, "_MOST_CREDENTIALS", 2)
+    all_shares = Shares()
+    share = all_shares.of_calls("app")
+    tokens = ["first", "second", "third"]
+    for token in tokens:
+        all_shares.remember(token, share)
+    assert [all_shares.of_credential(token) for token in tokens] == [None, share, share]
