@@ -12,14 +12,13 @@ from functools import partial
 from operator import attrgetter
 from typing import TypeVar
 
-import psycopg
 from temporalio.service import RPCError
 
 from activities.runtime import Runtime
 from commonbrain.adapters import temporal
 from commonbrain.analysis import store as analysis_store
 from commonbrain.analysis.changes import polling as repository_polling
-from commonbrain.core.db.database import Conn, Database, log_fault
+from commonbrain.core.db.database import PASSING_ERRORS, Conn, Database, log_fault
 from commonbrain.core.rules.jobs import Job
 from commonbrain.mirrors import store as mirror_store
 from commonbrain.mirrors.changes import polling as source_polling
@@ -32,7 +31,7 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_OUTAGES = (RPCError, psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction)
+_OUTAGES = (RPCError, *PASSING_ERRORS)
 _AT_ONCE = 8
 # A listing can take an hour, so it must not use up the threads that every step shares.
 _listing_threads = ThreadPoolExecutor(_AT_ONCE, "listing")

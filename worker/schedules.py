@@ -7,7 +7,6 @@ import asyncio
 from contextlib import suppress
 from datetime import timedelta
 
-import psycopg
 from temporalio.client import (
     Client,
     Schedule,
@@ -25,6 +24,7 @@ from activities import reconcile
 from activities.runtime import Runtime
 from commonbrain.adapters import temporal
 from commonbrain.adapters.temporal import RPC_TIMEOUT
+from commonbrain.core.db.database import PASSING_ERRORS
 from commonbrain.core.rules.jobs import BACKGROUND_QUEUE
 from commonbrain.runs import store as run_store
 from commonbrain.settings import Settings
@@ -125,7 +125,7 @@ async def keep(runtime: Runtime) -> None:
     """Keeps the schedules in place, and reconciles at the start and whenever work has been left undone."""
     step, pause = _begin, 1
     while True:
-        with suppress(RPCError, psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction):
+        with suppress(RPCError, *PASSING_ERRORS):
             await step(runtime)
             step, pause = _look, runtime.settings.reconcile_seconds
         await asyncio.sleep(pause)

@@ -11,7 +11,7 @@ from temporalio.service import RPCError
 
 from activities.runtime import Runtime
 from commonbrain.adapters import temporal
-from commonbrain.core.db.database import CHANNEL, Conn
+from commonbrain.core.db.database import CHANNEL, PASSING_ERRORS, Conn
 from commonbrain.core.rules.jobs import Job
 from commonbrain.review.store import items as review_items
 from commonbrain.search import embedders
@@ -24,11 +24,12 @@ Behind = Callable[[Conn], list[Job]]
 
 _LULL_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 5
-# So many commits within the time of a lull are a flood. It keeps the machine busy, and is given longer.
-_FLOOD, _LONGEST_IN_A_FLOOD_SECONDS = 6, 15
+# A flood is this many commits within `_LULL_SECONDS`. It keeps the machine busy, so followers wait longer.
+_FLOOD_COMMITS = 6
+_LONGEST_IN_A_FLOOD_SECONDS = 15
 
 
-async def _heard(news: psycopg.AsyncConnection, seconds: float, enough: int | None = None) -> int:
+async def _count_notices(news: psycopg.AsyncConnection, seconds: float, enough: int | None = None) -> int:
     """Listens for so long, or for `enough` notices, and counts them."""
     return len([notice async for notice in news.notifies(timeout=seconds, stop_after=enough)])
 
@@ -37,8 +38,8 @@ async def _wait_for_a_lull(news: psycopg.AsyncConnection) -> None:
     """Waits out a burst of writes. Followers would redo their work at each one, and slow the writers down."""
     began = time.monotonic()
     while True:
-        commits = await _heard(news, _LULL_SECONDS)
-        longest = _LONGEST_IN_A_FLOOD_SECONDS if commits >= _FLOOD else _LONGEST_WAIT_SECONDS
+        commits = await _count_notices(news, _LULL_SECONDS)
+        longest = _LONGEST_IN_A_FLOOD_SECONDS if commits >= _FLOOD_COMMITS else _LONGEST_WAIT_SECONDS
         if not commits or time.monotonic() > began + longest:
             return
 
@@ -54,7 +55,7 @@ async def _follow(
         for behind in followers:
             for job in await asyncio.to_thread(runtime.database.run, behind):
                 await temporal.start(runtime.temporal, job)
-        await _heard(news, runtime.settings.reconcile_seconds, enough=1)
+        await _count_notices(news, runtime.settings.reconcile_seconds, enough=1)
         await _wait_for_a_lull(news)
 
 
@@ -63,7 +64,7 @@ async def follow(runtime: Runtime) -> None:
     embedder = embedders.chosen(runtime.settings.embedding)
     statistics = Statistics()
     while True:
-        with suppress(psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction, RPCError):
+        with suppress(*PASSING_ERRORS, RPCError):
             followers: list[Behind] = [upgrading.behind, remotes.behind, review_items.behind]
             if embedder is not None:
                 has_vectors = await asyncio.to_thread(runtime.database.run, vectors.install)

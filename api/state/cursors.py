@@ -9,6 +9,7 @@ from typing import NamedTuple
 from api.state.writes import Run
 from commonbrain.core.access.store import callers
 from commonbrain.core.access.store.callers import Caller
+from commonbrain.core.db.database import PASSING_ERRORS
 from commonbrain.core.rules.refusal import Refusal
 
 _SAVE_SECONDS = 1
@@ -48,6 +49,6 @@ class Cursors:
             await asyncio.sleep(_SAVE_SECONDS)
             unsaved, self._unsaved = self._unsaved, {}
             # A cursor that is lost only makes a banner repeat itself.
-            with suppress(Refusal):
+            with suppress(Refusal, *PASSING_ERRORS):
                 if unsaved:
                     await self._run(partial(callers.save_cursors, cursors=unsaved))

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 import psycopg
 
-from commonbrain.core.db.database import CHANNEL
+from commonbrain.core.db.database import CHANNEL, PASSING_ERRORS
 
 
 class News:
@@ -38,7 +38,7 @@ class News:
     async def listen(self) -> None:
         """Passes on PostgreSQL's notices, and connects again after an outage."""
         while True:
-            with suppress(psycopg.OperationalError):
+            with suppress(*PASSING_ERRORS):
                 conn = await psycopg.AsyncConnection.connect(self._url, autocommit=True)
                 async with conn:
                     await conn.execute(f"LISTEN {CHANNEL}")

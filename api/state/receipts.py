@@ -13,7 +13,7 @@ import psycopg
 from api.responses import Answer
 from commonbrain.core.access.rules.served import Served
 from commonbrain.core.access.store.callers import Caller
-from commonbrain.core.db.database import Conn, first_value, is_outage, log_fault
+from commonbrain.core.db.database import PASSING_ERRORS, Conn, first_value, is_outage, log_fault
 from commonbrain.core.rules.ids import new_id
 from commonbrain.receipts import rules as receipt_rules
 from commonbrain.receipts.rules import Receipt
@@ -111,7 +111,7 @@ class Receipts:
         """Saves on a connection of its own: the requests that wait for it may hold the whole pool."""
         while True:
             with (
-                suppress(psycopg.OperationalError),
+                suppress(*PASSING_ERRORS),
                 psycopg.connect(self._url, autocommit=True, connect_timeout=5) as conn,
             ):
                 self._save_until_outage(conn)
@@ -153,7 +153,7 @@ class Receipts:
             try:
                 receipt_store.save(conn, project, batch)
             except Exception as error:
-                if is_outage(error):
+                if is_outage(error) or isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
                     raise
                 log_fault(log, "Receipts could not be saved", error)
         with self._lock:

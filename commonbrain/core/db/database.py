@@ -24,6 +24,9 @@ T = TypeVar("T")
 CHANNEL = "brain"
 """The NOTIFY channel. The payload is the id of a project in which a change was settled."""
 
+PASSING_ERRORS = (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction)
+"""What a background loop waits out. A managed database is read-only while it is full, and in a failover."""
+
 STREAMED_AT_ONCE = 2000
 
 
