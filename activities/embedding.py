@@ -29,7 +29,7 @@ _FRESH_ENTRIES = 5000
 # Each holds the model, at about 130 MB.
 _MOST_FOR_LANES = 4
 
-# Apart, so that a fresh write never waits behind the lanes.
+# The cursor has a process of its own, so that a fresh write never waits behind the lanes.
 _for_the_cursor = EmbeddingProcesses(1)
 _for_lanes = EmbeddingProcesses(min(max((os.cpu_count() or 1) - 1, 1), _MOST_FOR_LANES))
 # A slow endpoint must not use up the threads that every step shares.

@@ -121,7 +121,9 @@ class Hub:
             return callers.by_key(conn, key)
 
         try:
-            caller = await self._seen_before(key) or await self.recognise(key, look_up, self.shares.of_calls)
+            caller = await self._look_up_known_key(key)
+            if caller is None:
+                caller = await self.recognise(key, look_up, self.shares.of_calls)
         except Refusal as refusal:
             if refusal.status == "UNAUTHENTICATED":
                 self.meters.bad_keys.inc()
@@ -129,7 +131,7 @@ class Hub:
         self.cursors.move(caller, caller.cursor)
         return caller
 
-    async def _seen_before(self, key: str) -> Caller | None:
+    async def _look_up_known_key(self, key: str) -> Caller | None:
         """Looks up a key that this process has recognised before, with no thread. None leaves it to `recognise`."""
         ticket, hashed = shares.ticket(), digest(key)
         share = self.shares.of_credential(hashed)

@@ -1,7 +1,7 @@
-"""Lets few searches run at once.
+"""Lets two searches run at once, and has the others wait a moment.
 
-A search gives up the interpreter hundreds of times, for a query or an array. Two overlap their waits. More only take
-it from each other, which doubles what each costs, so a busy process would never catch up.
+A search releases the GIL hundreds of times, for a query or an array. With two, one works while the other waits. More
+only take the GIL from each other, which doubles what each costs, so a busy process would never catch up.
 """
 
 import threading

@@ -17,7 +17,7 @@ from commonbrain.core.db.database import Statement
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 0.5
-# It goes by index, however many values there are and however the tables grow.
+# Has the statement planned once, by index, however many values it gets and however the tables grow.
 _ONE_PLAN = "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off"
 
 
@@ -38,7 +38,7 @@ class QuickStatement(Generic[T]):
         self._began = 0.0
 
     async def row(self, name: str, value: T) -> TupleRow | None:
-        """Gives a value's row, less the name. None means no row, or an error, or no answer in time.
+        """Gives a value's row, without the name. None means no row, or an error, or no answer in time.
 
         After None, use `Hub.run`, which tells those apart. So the statement must be safe to repeat.
         """
@@ -55,7 +55,7 @@ class QuickStatement(Generic[T]):
         return None
 
     async def _run_while_asked(self) -> None:
-        """Runs the statement for all who wait. Nobody joins one that has begun, so each sees the present."""
+        """Runs the statement for all who wait. Nobody joins one that has begun, so no answer predates its request."""
         while self._waiting:
             batch = [asked for asked in self._waiting if not asked.row.done()]
             self._waiting, self._began = [], time.monotonic()

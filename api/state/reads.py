@@ -22,7 +22,7 @@ class KeptRead(NamedTuple):
 
 
 class Reads:
-    """Holds each reader's latest answers. The look-up of their key says whether those still hold."""
+    """Holds each reader's latest answers. They hold while the log and the policy stay as they were."""
 
     def __init__(self) -> None:
         self._kept: Cache[KeptRead] = Cache(_BYTES)

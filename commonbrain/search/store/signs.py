@@ -31,10 +31,13 @@ class _Page(NamedTuple):
 
 @dataclass(frozen=True)
 class Signs:
-    """Has a column of words, and says whether that is filled in, for each passage number."""
+    """Holds one bit for each dimension of each embedding, by passage number."""
 
+    # A column of 64-bit words for each number.
     words: Array
+    # Whether a number's column is filled in.
     known: Array
+    # The batch and the number of the last embedding that was read.
     last: list[int] = field(default_factory=lambda: [-1, 0])
 
 

@@ -24,7 +24,7 @@ class _Read(NamedTuple):
     """The packed entries of one term, or of each term with one opening."""
 
     entries: dict[str, bytes]
-    # Of the catalog with which it was read.
+    # These two are those of the catalog with which it was read.
     head: int
     last_number: int
 
@@ -42,6 +42,7 @@ def _changed_blocks(conn: Conn, project: str, catalog: Catalog, terms: list[_Rea
 
 
 def _outside(blocks: list[int], packed: bytes) -> bytes:
+    """Gives the packed entries that lie in none of these blocks."""
     is_inside = np.isin(np.frombuffer(packed, postings.ENTRIES)["number"] // postings.BLOCK, blocks)
     if not is_inside.any():
         return packed
