@@ -46,12 +46,15 @@ class ReviewCursor(SQLModel, table=True):
     judged: int = number()
 
 
-class Sketch(SQLModel, table=True):
-    """The smallest hashes of a note's pairs of words. Notes that are nearly the same share most of them."""
+class SketchHash(SQLModel, table=True):
+    """One of the smallest hashes of a note's pairs of words. Notes that are nearly the same share most of them."""
 
-    __tablename__ = "sketches"
-    __table_args__ = (Index("sketches_by_hash", "hashes", postgresql_using="gin"),)
+    __tablename__ = "sketch_hashes"
+    __table_args__ = (Index("sketch_hashes_by_age", "project_id", "hash", "first_seq", "note_id"),)
 
     project_id: str = key()
     note_id: str = key()
-    hashes: list[int] = Field(sa_column=Column(ARRAY(BigInteger), nullable=False))
+    hash: int = number(primary_key=True)
+    first_seq: int = number()
+    # All of the note's smallest hashes.
+    sketch: list[int] = Field(sa_column=Column(ARRAY(BigInteger), nullable=False))

@@ -6,6 +6,7 @@ import json
 from temporalio.client import Client
 
 from commonbrain.core.rules.jobs import BACKGROUND_QUEUE, Job
+from commonbrain.review.store.pairs import alike
 from tests.support.clients import ok
 from tests.support.model_server import ModelServer, Reply, choose
 from tests.support.reviewing import approved, reviewed
@@ -32,6 +33,16 @@ def test_a_near_duplicate_is_listed_for_readers_of_both_and_keeping_one_trashes_
     ok(owner.settle_review_item(item_id=item["id"], verdict="keep"))
     assert owner.read(item["other"]["path"])["status"] == "NOT_FOUND" and ok(owner.read(item["path"]))
     assert pairs(owner, "duplicates") == [] and owner.count_review()["yours_to_settle"] == 0
+
+
+def test_a_twin_is_found_among_thousands_of_notes_from_one_template(project):
+    template, sketch = [1, 2, 3], [1, 2, 3, 4, 5, 6, 7, 8]
+    query = """INSERT INTO sketch_hashes SELECT %(project)s, 'note' || n, unnest(%(sketch)s), n, %(sketch)s
+               FROM generate_series(%(first)s::int, %(last)s::int) n"""
+    with project.database() as conn, conn.transaction(force_rollback=True):
+        conn.execute(query, {"project": project.id, "sketch": template, "first": 1, "last": 5100})
+        conn.execute(query, {"project": project.id, "sketch": sketch, "first": 5101, "last": 5102})
+        assert alike(conn, project.id, "note5102", sketch)[:2] == ["note5101", "note1"]
 
 
 def test_facts_that_disagree_and_declared_contradictions_are_conflicts(project):

@@ -159,7 +159,7 @@ def erase(conn: Conn, project: str, note_ids: list[str]) -> None:
                                                OR detail->'sources' ?| %(ids)s::text[])""",
         params,
     )
-    conn.execute("DELETE FROM sketches WHERE project_id = %(project)s AND note_id = ANY(%(ids)s)", params)
+    conn.execute("DELETE FROM sketch_hashes WHERE project_id = %(project)s AND note_id = ANY(%(ids)s)", params)
 
 
 def dismissed(conn: Conn, project: str, questions: list[str]) -> set[str]:

@@ -21,22 +21,33 @@ def changed_notes(conn: Conn, project: str, after: int, through: int, about: int
 
 def save_sketches(conn: Conn, project: str, sketches: dict[str, list[int]]) -> None:
     """Stores each note's sketch in place of its last, unless the note has been erased meanwhile."""
-    conn.execute("DELETE FROM sketches WHERE project_id = %s AND note_id = ANY(%s)", [project, list(sketches)])
-    query = """INSERT INTO sketches SELECT project_id, id, %s::bigint[] FROM notes
-               WHERE project_id = %s AND id = %s AND path_key IS NOT NULL"""
-    conn.cursor().executemany(query, [[hashes, project, note_id] for note_id, hashes in sketches.items() if hashes])
+    conn.execute("DELETE FROM sketch_hashes WHERE project_id = %s AND note_id = ANY(%s)", [project, list(sketches)])
+    query = """INSERT INTO sketch_hashes (project_id, note_id, hash, first_seq, sketch)
+               SELECT project_id, id, unnest(%(sketch)s::bigint[]), first_seq, %(sketch)s::bigint[] FROM notes
+               WHERE project_id = %(project)s AND id = %(note)s AND path_key IS NOT NULL"""
+    params = [{"project": project, "note": note_id, "sketch": sketch} for note_id, sketch in sketches.items() if sketch]
+    conn.cursor().executemany(query, params)
 
 
 def alike(conn: Conn, project: str, note_id: str, sketch: list[int]) -> list[str]:
-    """Gives the other notes that share a third of a sketch, the closest and then the oldest first."""
+    """Gives other notes that share a third of a sketch, the closest and then the oldest first.
+
+    Only the oldest notes with each hash are read. Thousands may have a template's hashes, and a twin among them
+    is found by a hash of its own words.
+    """
+    # The inner limit is a subquery so that PostgreSQL walks the index, even before it has counted a new table's rows.
     query = """
-        SELECT note_id FROM (
-            SELECT note_id, (SELECT count(*) FROM unnest(hashes) h WHERE h = ANY(%(sketch)s::bigint[])) AS shared
-            FROM sketches WHERE project_id = %(project)s AND hashes && %(sketch)s::bigint[] AND note_id <> %(note)s
-            LIMIT 5000) s
-        JOIN notes n ON n.project_id = %(project)s AND n.id = s.note_id
-        WHERE shared * 3 >= cardinality(%(sketch)s::bigint[])
-        ORDER BY shared DESC, first_seq, path_key LIMIT %(most)s"""
+        WITH candidates AS (
+            SELECT DISTINCT oldest.* FROM unnest(%(sketch)s::bigint[]) wanted, LATERAL (
+                SELECT note_id, first_seq, sketch FROM sketch_hashes
+                WHERE project_id = %(project)s AND hash = wanted AND note_id <> %(note)s
+                ORDER BY first_seq, note_id LIMIT (SELECT %(most)s)) oldest)
+        SELECT note_id
+        FROM candidates, LATERAL (SELECT count(*) FROM unnest(sketch) h WHERE h = ANY(%(sketch)s::bigint[])) shared
+        WHERE shared.count * 3 >= cardinality(%(sketch)s::bigint[])
+        ORDER BY shared.count DESC, first_seq,
+                 (SELECT path_key FROM notes WHERE project_id = %(project)s AND id = note_id)
+        LIMIT %(most)s"""
     return column(conn, str, query, {"project": project, "note": note_id, "sketch": sketch, "most": _MOST_ALIKE})
 
 
