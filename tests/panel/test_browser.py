@@ -127,6 +127,10 @@ def test_arrow_keys_set_no_grant_until_enter_and_tab_stays_in_a_dialog(tab, proj
     expect(page.get_by_role("status")).to_have_text("Set: the role sales may propose changes to Design System.")
     expect(level).to_be_focused()
     assert project.owner.whoami()["latest_log_id"] == before + 1
+    level.press("ArrowUp")
+    level.blur()
+    project.grant("role:sales", level.locator("..").locator("[name=target]").input_value(), "write")
+    expect(level).to_have_value("write", timeout=20_000)
 
     button(page, "Add a role").press("Enter")
     expect(page.get_by_label("Name")).to_be_focused()

@@ -17,6 +17,18 @@ LOSE_THE_ANSWER = """() => {
         return reply;
     };
 }"""
+# The next form gets this answer, once `answer()` is called.
+HOLD_AN_ANSWER = """([status, type, body]) => {
+    const send = window.fetch;
+    window.fetch = (address, options) => {
+        if (options.method !== "POST") return send(address, options);
+        window.fetch = send;
+        const reply = new Response(body, { status, headers: { "content-type": type } });
+        return new Promise((resolve) => (window.answer = () => resolve(reply)));
+    };
+}"""
+TOO_MANY = [429, "application/json", '{"error": "Too many requests."}']
+FROM_A_PROXY = [502, "text/html", "<main>Back soon</main>"]
 
 
 def test_a_draft_keeps_its_folder_and_its_label(tab, project):
@@ -41,6 +53,13 @@ def test_a_capture_whose_answer_was_lost_is_saved_once_and_as_its_kind(tab, proj
     button(page, "Capture").click()
     expect(page.get_by_role("alert")).to_contain_text("did not answer")
     assert len(project.owner.get_brain_index(within="People/owner")["files"]) == 1
+    for answer, said in (TOO_MANY, "Too many"), (FROM_A_PROXY, "did not answer"):
+        page.evaluate(HOLD_AN_ANSWER, answer)
+        page.get_by_label("A note to capture").press("Control+Enter")
+        # A yes would empty the form, so it takes no more text while it waits.
+        page.keyboard.type("More")
+        page.evaluate("answer()")
+        expect(page.get_by_role("alert")).to_contain_text(said)
     page.reload()
     expect(page.get_by_label("A note to capture")).to_have_value("Never promise a date.")
     button(page, "Capture").click()
@@ -76,5 +95,8 @@ def test_a_dropped_file_with_a_taken_name_asks_and_names_the_readers(tab, projec
     page.locator("input[type=file]").set_input_files(file)
     expect(page.locator("#sending")).to_contain_text("team:legal", timeout=10_000)
     assert "Acme" in project.owner.read_document(doc_id=first["doc_id"])["content"]
+    with page.expect_event("dialog", lambda asked: asked.type == "beforeunload"):
+        page.reload()
+    page.locator("input[type=file]").set_input_files(file)
     button(page, "Upload it").click()
     eventually(lambda: "Globex" in project.owner.read_document(doc_id=first["doc_id"])["content"])

@@ -1,6 +1,9 @@
 // Forms are sent in the background, so that a refusal appears beside what was typed. They also work without this.
 
 const FOCUS = "focus";
+const NEXT_PAGE_MS = 10_000;
+// These are refused before the retry key is looked up, so they say nothing of an earlier try.
+const TURNED_AWAY = [401, 429];
 
 function refuse(form, message, signInAgain) {
   const notice = Object.assign(document.createElement("p"), { className: "notice bad refusal", role: "alert", textContent: message });
@@ -16,6 +19,7 @@ function refuse(form, message, signInAgain) {
 
 function show(html) {
   const next = new DOMParser().parseFromString(html, "text/html");
+  if (!next.body.dataset.signIn) throw new Error("A proxy answered in the server's place.");
   document.title = next.title;
   document.querySelector("main").replaceWith(next.querySelector("main"));
   document.querySelector("main").focus();
@@ -36,21 +40,20 @@ async function send(form, button) {
   const body = form.enctype === "multipart/form-data" ? data : new URLSearchParams(data);
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const reply = await fetch(action, { method: "POST", body, headers: { "x-panel": "form" } });
-  if (reply.headers.get("content-type").startsWith("text/html")) {
-    const html = await reply.text();
-    if (!html.includes("<main")) throw new Error("A proxy answered in the server's place.");
-    return show(html);
-  }
+  if (reply.headers.get("content-type").startsWith("text/html")) return show(await reply.text());
   const answer = await reply.json();
   if (answer.go) {
     form.dispatchEvent(new Event("panel:sent", { bubbles: true }));
     form.reset();
     go(answer.go);
-    // The form stays busy until the next page is there.
-    return new Promise((resolve) => addEventListener("pageshow", resolve, { once: true }));
+    // The form stays busy until the next page is there. The person may also stop that page from coming.
+    return new Promise((resolve) => {
+      addEventListener("pageshow", resolve, { once: true });
+      setTimeout(resolve, NEXT_PAGE_MS);
+    });
   }
   // A refusal is remembered under its retry key. An unknown outcome must keep its key, or it could apply twice.
-  if (reply.status < 500) form.elements.retry.value += "+";
+  if (reply.status < 500 && !TURNED_AWAY.includes(reply.status)) form.elements.retry.value += "+";
   form.dispatchEvent(new Event("panel:refused", { bubbles: true }));
   if ("onChange" in form.dataset) form.reset();
   refuse(form, answer.error, reply.status === 401);
@@ -73,6 +76,11 @@ document.addEventListener("submit", async (event) => {
   } finally {
     form.ariaBusy = null;
   }
+});
+
+// The answer empties or replaces the form, so text that was typed while it waits would be lost.
+document.addEventListener("beforeinput", (event) => {
+  if (event.target.form?.ariaBusy === "true") event.preventDefault();
 });
 
 // Some controls act as soon as they are changed. Arrow keys pass through a closed list's every choice, so one that
@@ -102,7 +110,9 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("focusout", ({ target }) => {
   if (target !== unsent) return;
   unsent = null;
-  target.selectedIndex = Math.max(0, [...target.options].findIndex((option) => option.defaultSelected));
+  // Only a form that was reset follows the server again. A search form has typed words to keep.
+  if ("onChange" in target.form.dataset) target.form.reset();
+  else target.selectedIndex = Math.max(0, [...target.options].findIndex((option) => option.defaultSelected));
 });
 
 // The page that such a control leads to gives it the focus back.

@@ -159,6 +159,10 @@ function chosen({ target }) {
 }
 
 if (form) {
+  // Leaving would drop what is not sent yet, and what waits for an answer.
+  addEventListener("beforeunload", (event) => {
+    if (document.querySelector("#sending :is(progress, [role=alert])")) event.preventDefault();
+  });
   form.elements.file?.addEventListener("change", chosen);
   for (const button of form.querySelectorAll("[data-choose]")) {
     const webkitdirectory = button.dataset.choose === "folder";
