@@ -32,6 +32,7 @@ def says_so_and_recovers(project, sales, disk, tmp_path):
     refused = sales.write(PULSE, "Shipped Recently", "- later", "append", idempotency_key="k")
     assert refused["status"] == "UNAVAILABLE" and words in refused["error"]
     ok(sales.read(PULSE))
+    ok(sales.get_context(prompt="What has shipped?", session="one"))
     brain = Shell(project, tmp_path)
     doctor = brain.run("doctor")
     assert doctor.returncode == 1 and words in doctor.stderr and words in brain.run("status").stdout

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from api.state import cursors, receipts
+from commonbrain.context.store import conversations
 from commonbrain.core.access.store import callers
 
 
@@ -56,3 +57,8 @@ def test_receipts_wait_until_they_can_be_saved(read_only_url, caller, monkeypatc
     with pytest.raises(WentOn):
         kept._keep_saving()
     assert len(kept.unsaved(caller)) == 1
+
+
+def test_a_conversation_that_cannot_be_saved_does_not_hold_back_its_answer(read_only_url, caller):
+    with psycopg.connect(read_only_url, autocommit=True) as conn:
+        assert conversations.save(conn, conversations.Key(caller.project, caller.who.id, "one"), 0, {})

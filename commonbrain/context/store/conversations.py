@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from psycopg.types.json import Jsonb
 
 from commonbrain.core.db.database import Conn, first_row
+from commonbrain.core.db.disk_space import NO_ROOM
 
 KEPT = timedelta(days=14)
 """How long a conversation is remembered after it was last sent something or the log moved."""
@@ -41,7 +42,8 @@ def latest(conn: Conn, project: str, caller_id: str) -> Stored | None:
 def save(conn: Conn, key: Key, version: int, state: dict[str, Any]) -> bool:
     """Stores a state that was worked out from `version`, which is 0 for a new conversation.
 
-    Gives False, and stores nothing, if another call has saved since.
+    Gives False, and stores nothing, if another call has saved since. On a full disk it stores nothing either, but
+    gives True.
     """
     # Losing the last save in a crash only repeats something, which is not worth waiting for the disk.
     query = """
@@ -51,9 +53,13 @@ def save(conn: Conn, key: Key, version: int, state: dict[str, Any]) -> bool:
         ON CONFLICT (project_id, caller_id, id) DO UPDATE
         SET version = excluded.version, state = excluded.state, used_at = excluded.used_at
         WHERE c.version = %(version)s"""
-    is_saved = conn.execute(query, {**key._asdict(), "version": version, "state": Jsonb(state)}).rowcount > 0
-    if is_saved and not version:
-        _forget_old(conn, key)
+    try:
+        is_saved = conn.execute(query, {**key._asdict(), "version": version, "state": Jsonb(state)}).rowcount > 0
+        if is_saved and not version:
+            _forget_old(conn, key)
+    except NO_ROOM:
+        # An answer that comes twice is better than none.
+        return True
     return is_saved
 
 

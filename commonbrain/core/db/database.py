@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import psycopg
 from psycopg.abc import Params, PQGen
 from psycopg.abc import QueryNoTemplate as Query
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import args_row, class_row, scalar_row
 from psycopg_pool import ConnectionPool, PoolTimeout
 from pydantic_core import to_json
@@ -28,6 +29,9 @@ PASSING_ERRORS = (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransactio
 """What a background loop waits out. A managed database is read-only while it is full, and in a failover."""
 
 STREAMED_AT_ONCE = 2000
+
+# Without these, a host that vanishes holds a statement, and any lock of its caller's, for a quarter of an hour or more.
+_KEEPALIVE = {"keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 8, "tcp_user_timeout": 60_000}
 
 
 class Statement(NamedTuple):
@@ -195,9 +199,9 @@ class Database:
     """A pool of connections, on which jobs run."""
 
     def __init__(self, url: str, size: int) -> None:
-        self.url = url
+        self.url = make_conninfo("", **{**_KEEPALIVE, **conninfo_to_dict(url)})
         self.pool: ConnectionPool[_Watched] = ConnectionPool(
-            url,
+            self.url,
             connection_class=_Watched,
             min_size=1,
             max_size=size,

@@ -18,12 +18,15 @@ _DATABASE_FULL = "PostgreSQL's disk is full."
 _DATABASE_READ_ONLY = "PostgreSQL is read-only. A managed database turns so when its disk is full."
 _TRIAL = "CREATE TEMPORARY TABLE trial AS SELECT repeat('x', 1000) FROM generate_series(1, 1000)"
 
+NO_ROOM = (psycopg.errors.DiskFull, psycopg.errors.ReadOnlySqlTransaction)
+"""How PostgreSQL refuses a write when it is full."""
+
 _refused = threading.Event()
 
 
 def remember_if_full(error: BaseException) -> None:
     """Remembers if PostgreSQL had no room for a write. `Room.look` then tries until one works."""
-    if isinstance(error, psycopg.errors.DiskFull | psycopg.errors.ReadOnlySqlTransaction):
+    if isinstance(error, NO_ROOM):
         _refused.set()
 
 
