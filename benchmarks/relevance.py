@@ -40,11 +40,6 @@ async def measure(project, corpus, args):
     return scores
 
 
-async def every(server, corpora, args):
-    projects = [Project(server) for _ in corpora]
-    return await asyncio.gather(*(measure(*each, args) for each in zip(projects, corpora, strict=True)))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder that holds locomo/, cranfield/ and xquad/")
@@ -54,7 +49,8 @@ def main():
     args = parser.parse_args()
     corpora = [each for each in labelled.corpora(args.data) if each.name.lower().startswith(args.only.lower())]
     with Server(**UNLIMITED, EMBEDDING_MODEL="off" if args.keyword else None) as server:
-        measured = asyncio.run(every(server, corpora, args))
+        # One after another, since keys that search without pause at the same time are held to their shares.
+        measured = [asyncio.run(measure(Project(server), corpus, args)) for corpus in corpora]
     sets = defaultdict(list)
     for corpus, scores in zip(corpora, measured, strict=True):
         sets[corpus.name, corpus.measure.__name__] += scores

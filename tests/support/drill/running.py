@@ -92,12 +92,14 @@ class Drill(ExitStack):
         server.start()
         self.struck["upgraded"] += 1
 
-    def strike(self, count):
+    def strike(self, until):
+        """Strikes until there have been so many faults. One whose process had just died does not count."""
         # Rounds in a random order, so that a short drill has every kind of fault too.
         rounds = (self.chance.sample(self.faults, len(self.faults)) for _ in itertools.count())
         appended = self.works[0].appended
-        for fault in itertools.islice(itertools.chain.from_iterable(rounds), count):
-            done = len(appended)
+        faults_to_come = itertools.chain.from_iterable(rounds)
+        while self.struck.total() < until:
+            fault, done = next(faults_to_come), len(appended)
             with suppress(psutil.NoSuchProcess):
                 self.struck[fault(self.chance)] += 1
             if self.struck.total() % 50 == 0:
@@ -143,7 +145,7 @@ def drill(faults, seed, scaled, upgrade=False):
             if scaled:
                 run.start_second()
             run.begin(Knowledge(run.project, run.client_of, run.folder / "source"))
-            run.strike(faults - run.struck.total())
+            run.strike(faults)
         finally:
             run.stop_clients()
         return run.check()
