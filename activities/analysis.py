@@ -2,7 +2,6 @@
 
 from temporalio import activity
 
-from activities.heartbeat import beating
 from activities.run_control import explained, in_store, while_wanted
 from activities.runtime import Activities, workflow_id
 from commonbrain.analysis.changes import steps
@@ -29,7 +28,7 @@ class Analysing(Activities):
         except Refusal as refusal:
             raise explained(refusal) from None
         if snapshot:
-            await beating(self.runtime.run(lambda conn: steps.save_fetched(conn, job, snapshot)))
+            await self.runtime.run_patiently(lambda conn: steps.save_fetched(conn, job, snapshot))
 
     @activity.defn
     async def publish_extracted(self, job: Job) -> Progress:
@@ -54,7 +53,7 @@ class Analysing(Activities):
             if failure.usage is None:
                 raise explained(failure) from None
             answer, usage = failure, failure.usage
-        await self.runtime.run(lambda conn: steps.save_answer(conn, job, asked, answer, usage))
+        await self.runtime.run_patiently(lambda conn: steps.save_answer(conn, job, asked, answer, usage))
         return True
 
     @activity.defn

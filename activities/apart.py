@@ -16,8 +16,9 @@ from typing import TypeVar
 
 from temporalio.exceptions import ApplicationError
 
+from activities.runtime import Outage
 from commonbrain import features
-from commonbrain.core.db.database import Conn, Database, is_outage, log_fault
+from commonbrain.core.db.database import Conn, Database, log_fault, will_pass
 
 T = TypeVar("T")
 
@@ -32,7 +33,10 @@ async def run(database_url: str, job: Callable[[Conn], T]) -> T:
     with closing(child.stdin):
         child.stdin.write(pickle.dumps((database_url, job)))
         answer = await child.stdout.read()
-        if await child.wait():
+        status = await child.wait()
+        if status == os.EX_TEMPFAIL:
+            raise Outage
+        if status:
             raise ApplicationError("The step failed, and will be tried again.", type="ProcessFailed")
     result: T = pickle.loads(answer)
     return result
@@ -52,8 +56,9 @@ def _main() -> None:
         with closing(Database(database_url, 1)) as database:
             result = database.run(job)
     except Exception as error:
-        if not is_outage(error):
-            log_fault(log, "A step failed in its own process", error)
+        if will_pass(error):
+            sys.exit(os.EX_TEMPFAIL)
+        log_fault(log, "A step failed in its own process", error)
         sys.exit(1)
     pickle.dump(result, sys.stdout.buffer)
 

@@ -6,7 +6,6 @@ from typing import Any
 from pydantic import BaseModel
 from temporalio import activity
 
-from activities.heartbeat import beating
 from activities.run_control import explained, in_store, while_wanted
 from activities.runtime import Activities, workflow_id
 from commonbrain.assistant.changes import steps
@@ -37,11 +36,11 @@ class Assisting(Activities):
             raise explained(failure) from None
         if reply:
             answer, usage = reply
-            await beating(self.runtime.run(lambda conn: steps.conclude(conn, job, task, answer, usage)))
+            await self.runtime.run_patiently(lambda conn: steps.conclude(conn, job, task, answer, usage))
         return task.jobs
 
     async def _count(self, job: Job, usage: Usage) -> None:
-        await self.runtime.run(lambda conn: run_store.count(conn, job.id, usage))
+        await self.runtime.run_patiently(lambda conn: run_store.count(conn, job.id, usage))
 
     async def _ask(self, job: Job, model: Model, task: Task[Any]) -> tuple[BaseModel, Usage]:
         """Asks the model. If its context is too small, and the task allows, asks again with less."""

@@ -8,8 +8,7 @@ from typing import TypeVar
 from temporalio import activity
 
 from activities import apart
-from activities.heartbeat import beating
-from activities.runtime import Activities, workflow_id
+from activities.runtime import Activities, through_outages, workflow_id
 from commonbrain.core.db.database import Conn
 from commonbrain.core.rules.jobs import Job
 from commonbrain.core.rules.limits import MIB
@@ -26,7 +25,7 @@ _LARGE = 4 * MIB
 
 
 def _extract(conn: Conn, settings: Settings, job: Job) -> None:
-    upload = upload_steps.begin_step(conn, job)
+    upload = upload_steps.unfinished(conn, job)
     if upload is None or upload.was_read:
         return
     data = document_store.original(conn, job.id)
@@ -41,10 +40,13 @@ def _extract(conn: Conn, settings: Settings, job: Job) -> None:
 
 
 def _index(conn: Conn, settings: Settings, job: Job, workflow: str) -> list[Job]:
-    while upload := upload_steps.begin_step(conn, job):
+    while upload := upload_steps.unfinished(conn, job):
         draft = publishing.draft(conn, upload)
-        if draft is None or not document_passages.index_ahead(conn, upload, draft):
+        if draft is None:
             break
+        if not document_passages.index_ahead(conn, upload, draft):
+            # An earlier attempt may still be at it. Ending here would let the sweep delete what that has written.
+            continue
         with suppress(publishing.Overtaken), conn.transaction():
             jobs = publishing.publish(conn, settings, upload, draft, workflow)
             # The review looks at a version's passages at once. `sweep_passages` dates the rest.
@@ -77,6 +79,10 @@ class Documents(Activities):
         return await self._run(job, partial(_sweep, job=job))
 
     async def _run(self, job: Job, step: Callable[[Conn], T]) -> T:
-        if await self.runtime.run(lambda conn: document_store.size(conn, job.id)) > _LARGE:
-            return await beating(apart.run(self.runtime.database.url, step))
-        return await beating(self.runtime.run(step))
+        def begin(conn: Conn) -> int:
+            upload_steps.begin_step(conn, job)
+            return document_store.size(conn, job.id)
+
+        if await self.runtime.run_patiently(begin) > _LARGE:
+            return await through_outages(partial(apart.run, self.runtime.database.url, step))
+        return await self.runtime.run_patiently(step)

@@ -43,7 +43,7 @@ async def in_store(runtime: Runtime, step: Callable[[Conn], T]) -> T:
         except (Refusal, ModelFailure) as error:
             raise explained(error) from None
 
-    return await runtime.run(run)
+    return await runtime.run_patiently(run)
 
 
 async def while_wanted(runtime: Runtime, job: Job, work: Coroutine[Any, Any, T]) -> T | None:
@@ -55,7 +55,7 @@ async def while_wanted(runtime: Runtime, job: Job, work: Coroutine[Any, Any, T])
             await asyncio.wait([task], timeout=0.5)
             if task.done():
                 return task.result()
-            if not await runtime.run(lambda conn: run_store.is_wanted(conn, job)):
+            if not await runtime.run_patiently(lambda conn: run_store.is_wanted(conn, job)):
                 return None
 
     try:

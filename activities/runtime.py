@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -11,12 +13,31 @@ from temporalio import activity
 from temporalio.client import Client
 from temporalio.exceptions import ApplicationError
 
-from commonbrain.core.db.database import Conn, Database, is_outage, log_fault
+from activities.heartbeat import beating
+from commonbrain.core.db.database import Conn, Database, log_fault, will_pass
 from commonbrain.settings import Settings
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
+
+_OUTAGE_SECONDS = 1
+
+
+class Outage(ApplicationError):
+    """A step failed through no fault of its own."""
+
+    def __init__(self) -> None:
+        super().__init__("PostgreSQL is away or full. The step will be tried again.", type="Outage")
+
+
+async def through_outages(work: Callable[[], Awaitable[T]]) -> T:
+    """Does the work, with heartbeats, until no outage stops it. An outage then takes none of a step's limited tries."""
+    while True:
+        with suppress(Outage):
+            return await beating(work())
+        activity.heartbeat()
+        await asyncio.sleep(_OUTAGE_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -34,6 +55,10 @@ class Runtime:
         async with self._turns.setdefault(project, asyncio.Lock()):
             return await self.run(job)
 
+    async def run_patiently(self, job: Callable[[Conn], T]) -> T:
+        """Runs a job for a step that is tried only so often, and waits for PostgreSQL if need be."""
+        return await through_outages(partial(self.run, job))
+
     async def run(self, job: Callable[[Conn], T]) -> T:
         """Runs a job on a thread with a connection.
 
@@ -44,8 +69,9 @@ class Runtime:
         except ApplicationError:
             raise
         except Exception as error:
-            if not is_outage(error):
-                log_fault(log, f"{activity.info().activity_type} failed", error)
+            if will_pass(error):
+                raise Outage from None
+            log_fault(log, f"{activity.info().activity_type} failed", error)
             kind = type(error).__name__
         raise ApplicationError("The step failed, and will be tried again.", type=kind)
 

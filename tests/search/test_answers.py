@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from commonbrain.core.notes.rules import company_files
@@ -227,6 +228,22 @@ def test_an_index_of_an_earlier_release_is_brought_up_to_date_by_itself(project)
         eventually(lambda: not upgrading.outdated_through(conn, project.id), 60)
     assert project.owner.compare_projections()["differences"] == []
     assert postings(project) == current and excerpts(project.owner, "12500") == ["The limit is 12,500."]
+
+
+def test_an_append_to_a_passage_that_an_earlier_release_counted_leaves_its_postings_right(project):
+    project.put("Company/A.md", "- See JIRA-4821")
+    with project.database() as conn, conn.transaction(force_rollback=True):
+        given = [project.id]
+        conn.execute("DELETE FROM postings WHERE project_id = %s AND term = 'jira4821'", given)
+        conn.execute("UPDATE passages SET terms = replace(terms, 'jira4821', '') WHERE project_id = %s", given)
+        conn.execute("UPDATE search_indexes SET outdated_through = last_number WHERE project_id = %s", given)
+        note = index.notes.at(conn, project.id, company_files.Path("Company", "A.md"))
+        longer = note.with_sections([replace(note.root, body=f"{note.root.body}- And JIRA-4821 again\n")])
+        index.notes_changed(conn, project.id, [(99, index.Revision(note, longer))])
+        query = "SELECT number FROM passages WHERE project_id = %s AND note_id = %s"
+        [(number,)] = conn.execute(query, [project.id, note.id]).fetchall()
+        entries = index.postings.of_terms(conn, project.id, ["jira4821"])["jira4821"]
+        assert list(index.postings.ENTRY.iter_unpack(entries)) == [(number, 2)]
 
 
 def test_the_command_and_the_panel_show_when_who_marks_and_a_plain_no(project, tmp_path):

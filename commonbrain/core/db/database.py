@@ -87,6 +87,11 @@ def is_outage(error: BaseException) -> bool:
     return not (error.sqlstate or "").startswith("54")
 
 
+def will_pass(error: BaseException) -> bool:
+    """Tells whether PostgreSQL was away, full or read-only, so that the job is not at fault."""
+    return is_outage(error) or isinstance(error, disk_space.NO_ROOM)
+
+
 def log_fault(log: logging.Logger, what: str, error: BaseException) -> None:
     """Logs an error's type and stack. It leaves out the message, which may quote a note."""
     kind = f"{type(error).__name__} {getattr(error, 'sqlstate', None) or ''}"

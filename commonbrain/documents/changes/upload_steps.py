@@ -33,11 +33,15 @@ class Reading:
     sealed: bytes | None
 
 
-def begin_step(conn: Conn, job: Job) -> Upload | None:
-    """Gives the upload if there is work to do. Gives up a file that keeps stopping the worker."""
+def begin_step(conn: Conn, job: Job) -> None:
+    """Marks the upload as being worked on. Gives up a file that keeps stopping the worker."""
     if store.count_attempt(conn, job.id) > _MOST_ATTEMPTS:
         reason = "Work on the file was cut off again and again. See the server's log and its memory."
         store.fail(conn, job.id, reason)
+
+
+def unfinished(conn: Conn, job: Job) -> Upload | None:
+    """Gives the upload, unless it has ended."""
     upload = store.load(conn, job.project, job.id)
     if upload and upload.status == "working":
         return upload

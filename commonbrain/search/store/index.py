@@ -22,10 +22,12 @@ IN_ONE_TURN = 64
 """How many passages a long job writes each time that it takes the project's lock."""
 
 _STORED = """
-    SELECT k.n - 1 AS position, p.number, p.start, p.seq, p.digest
-    FROM unnest(%s::text[], %s::text[], %s::int[]) WITH ORDINALITY AS k(note_id, section_id, since, n),
+    SELECT k.n - 1 AS position, p.number, p.start, p.seq, p.digest,
+           p.number <= (SELECT outdated_through FROM search_indexes WHERE project_id = %(project)s) AS is_outdated
+    FROM unnest(%(notes)s::text[], %(sections)s::text[], %(starts)s::int[])
+         WITH ORDINALITY AS k(note_id, section_id, since, n),
     LATERAL (SELECT number, start, seq, digest FROM passages
-             WHERE project_id = %s AND note_id = k.note_id AND section_id = k.section_id
+             WHERE project_id = %(project)s AND note_id = k.note_id AND section_id = k.section_id
                AND start >= k.since AND NOT activity ORDER BY start) p"""
 
 TAKE_NUMBERS = """
@@ -68,6 +70,8 @@ class _Stored(NamedTuple):
     start: int
     seq: int
     digest: str
+    # Whether an earlier release counted its terms. Today's rules then do not tell what its postings lack.
+    is_outdated: bool
 
 
 class _Deleted(NamedTuple):
@@ -192,12 +196,15 @@ def events_logged(conn: Conn, project: str, events: list[Event]) -> None:
 
 def _stored(conn: Conn, project: str, wanted: list[Wanted]) -> dict[int, list[_Stored]]:
     """Gives the passages that are stored for each section, by its position in `wanted`."""
-    note_ids = [section.note_id for section in wanted]
-    section_ids = [section.section_id for section in wanted]
-    starts = [section.since for section in wanted]
+    given = {
+        "project": project,
+        "notes": [section.note_id for section in wanted],
+        "sections": [section.section_id for section in wanted],
+        "starts": [section.since for section in wanted],
+    }
     cursor = conn.cursor(row_factory=args_row(_Stored))
     found = defaultdict(list)
-    for row in cursor.execute(_STORED, [note_ids, section_ids, starts, project]):
+    for row in cursor.execute(_STORED, given):
         found[row.position].append(row)
     return found
 
@@ -223,6 +230,8 @@ def replace(conn: Conn, project: str, wanted: list[Wanted]) -> None:
         for row in reversed(stored[position]):
             unclaimed[row.digest].append(row)
         grown = section.grown
+        if any(row.is_outdated for row in stored[position]):
+            grown = None
         for passage in section.passages:
             if unclaimed[passage.digest]:
                 row = unclaimed[passage.digest].pop()
