@@ -17,6 +17,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 features.install()
 
+IN_MEMORY = "/dev/shm"
 UNLIMITED = {"RATE_LIMIT_READS_PER_MINUTE": 1_000_000, "RATE_LIMIT_WRITES_PER_MINUTE": 1_000_000}
 
 
@@ -26,6 +27,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # No test cuts the power, so none gains from waiting for a disk.
+    if Path(IN_MEMORY).is_dir() and shutil.disk_usage(IN_MEMORY).free > 4 << 30:
+        Server.homes = IN_MEMORY
     if config.getoption("--record-histories"):
         Server.before_closing.append(lambda server: asyncio.run(histories.record(server)))
 

@@ -38,10 +38,12 @@ def free_port():
 
 def eventually(check, seconds=60):
     """The first true value that `check()` gives."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := check()):
-        assert time.monotonic() < deadline, f"still not true after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still not true after {seconds} s"
+        # Asking takes the processor from what is waited for, so a long wait asks less often.
+        time.sleep(min(0.05 + waited / 10, 0.25))
     return value
 
 
@@ -66,9 +68,11 @@ class Server:
     """
 
     before_closing: ClassVar[list] = []
+    # Where homes are made. Benchmarks leave it to the system, which gives them a real disk.
+    homes: ClassVar[str | None] = None
 
     def __init__(self, home: Path | None = None, **env):
-        self._scratch = Path(tempfile.mkdtemp(prefix="brain-"))
+        self._scratch = Path(tempfile.mkdtemp(prefix="brain-", dir=self.homes))
         self._log_file = self._scratch / "serve.log"
         self._log_file.touch()
         self._last_log = ""

@@ -1,5 +1,6 @@
 """The embedded Temporal and its UI, on loopback. Its database can always be thrown away: PostgreSQL has everything."""
 
+import os
 import random
 
 from commonbrain.adapters.programs.progress import say
@@ -79,7 +80,7 @@ class Temporal(Child):
         ]
         self._spawn(
             command,
-            # By default Go lets its heap grow to twice what is in use.
-            {"HOME": str(self._folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "40"},
+            # By default Go lets its heap grow to twice what is in use. A higher GOGC trades memory for speed.
+            {"HOME": str(self._folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": os.environ.get("GOGC", "40")},
             cwd=self._folder,
         )
