@@ -18,7 +18,7 @@ from temporalio.exceptions import ApplicationError
 
 from activities.runtime import Outage
 from commonbrain import features
-from commonbrain.core.db.database import Conn, Database, log_fault, will_pass
+from commonbrain.core.db.database import Conn, Database, is_outage, log_fault
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ def _main() -> None:
         with closing(Database(database_url, 1)) as database:
             result = database.run(job)
     except Exception as error:
-        if will_pass(error):
+        if is_outage(error):
             sys.exit(os.EX_TEMPFAIL)
         log_fault(log, "A step failed in its own process", error)
         sys.exit(1)

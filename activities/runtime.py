@@ -14,7 +14,7 @@ from temporalio.client import Client
 from temporalio.exceptions import ApplicationError
 
 from activities.heartbeat import beating
-from commonbrain.core.db.database import Conn, Database, log_fault, will_pass
+from commonbrain.core.db.database import Conn, Database, is_outage, log_fault
 from commonbrain.settings import Settings
 
 T = TypeVar("T")
@@ -69,7 +69,7 @@ class Runtime:
         except ApplicationError:
             raise
         except Exception as error:
-            if will_pass(error):
+            if is_outage(error):
                 raise Outage from None
             log_fault(log, f"{activity.info().activity_type} failed", error)
             kind = type(error).__name__

@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 
 from activities.heartbeat import beating
-from activities.runtime import Activities, workflow_id
+from activities.runtime import Activities, Outage, workflow_id
 from commonbrain.adapters import temporal
 from commonbrain.core.db.database import Conn, is_outage, log_fault
 from commonbrain.core.rules.jobs import Job, Progress
@@ -64,8 +63,7 @@ class Syncing(Activities):
             return
         except Exception as error:
             if is_outage(error):
-                # Temporal is told only the kind of a failure, since its message may quote a note.
-                raise ApplicationError("The round was cut off, and will go on.", type=type(error).__name__) from None
+                raise Outage from None
             if await asyncio.to_thread(this_round.fail, _FAULT):
                 log_fault(log, f"A round of {mirror.id} failed", error)
         finally:

@@ -13,7 +13,7 @@ import psycopg
 from api.responses import Answer
 from commonbrain.core.access.rules.served import Served
 from commonbrain.core.access.store.callers import Caller
-from commonbrain.core.db.database import PASSING_ERRORS, Conn, first_value, log_fault, will_pass
+from commonbrain.core.db.database import PASSING_ERRORS, Conn, first_value, is_outage, log_fault
 from commonbrain.core.rules.ids import new_id
 from commonbrain.receipts import rules as receipt_rules
 from commonbrain.receipts.rules import Receipt
@@ -153,7 +153,7 @@ class Receipts:
             try:
                 receipt_store.save(conn, project, batch)
             except Exception as error:
-                if will_pass(error):
+                if is_outage(error):
                     raise
                 log_fault(log, "Receipts could not be saved", error)
         with self._lock:

@@ -81,7 +81,8 @@ def test_a_source_that_is_empty_or_gone_removes_nothing(project, folder):
     source = Source(project.owner, folder)
     shutil.rmtree(folder)
     assert "cannot be read" in source.sync()["reason"]
-    assert any("not been in step" in each["message"] for each in ok(project.owner.run_doctor())["findings"])
+    findings = ok(project.owner.run_doctor(project_id=project.id))["findings"]
+    assert any("not been in step" in each["message"] for each in findings)
     write(folder, {".DS_Store": "x"})
     assert "empty" in source.sync()["reason"] and hits(project.owner, "quokka") and hits(project.owner, "bilby")
     write(folder, {"pay.md": PAY})

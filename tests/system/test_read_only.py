@@ -10,6 +10,7 @@ import pytest
 from api.state import cursors, receipts
 from commonbrain.context.store import conversations
 from commonbrain.core.access.store import callers
+from commonbrain.core.db.database import is_outage
 
 
 class WentOn(Exception):
@@ -62,3 +63,9 @@ def test_receipts_wait_until_they_can_be_saved(read_only_url, caller, monkeypatc
 def test_a_conversation_that_cannot_be_saved_does_not_hold_back_its_answer(read_only_url, caller):
     with psycopg.connect(read_only_url, autocommit=True) as conn:
         assert conversations.save(conn, conversations.Key(caller.project, caller.who.id, "one"), 0, {})
+
+
+def test_a_write_that_is_refused_as_read_only_is_an_outage_and_no_fault_of_the_job(read_only_url):
+    with psycopg.connect(read_only_url) as conn, pytest.raises(psycopg.Error) as refused:
+        conn.execute("DELETE FROM conversations WHERE false")
+    assert is_outage(refused.value)

@@ -80,16 +80,11 @@ def as_json(table_rows: Sequence[Mapping[str, object]]) -> str:
 
 
 def is_outage(error: BaseException) -> bool:
-    """Tells whether an error may go away if the job is tried again."""
-    if not isinstance(error, psycopg.OperationalError):
+    """Tells whether PostgreSQL was away, full or read-only, so that the job may work if it is tried again."""
+    if not isinstance(error, PASSING_ERRORS):
         return False
     # Class 54 means that a limit was exceeded, which the next try would do too.
     return not (error.sqlstate or "").startswith("54")
-
-
-def will_pass(error: BaseException) -> bool:
-    """Tells whether PostgreSQL was away, full or read-only, so that the job is not at fault."""
-    return is_outage(error) or isinstance(error, disk_space.NO_ROOM)
 
 
 def log_fault(log: logging.Logger, what: str, error: BaseException) -> None:
