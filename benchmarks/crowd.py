@@ -37,17 +37,19 @@ async def prompts(agent, questions, chance):
     return taken
 
 
-async def writes(project, sentences):
+async def writes(person, sentences):
     await asyncio.sleep(PERIOD_SECONDS * (len(ROUNDS) - 1))
     for number, sentence in enumerate(sentences[:PERIOD_SECONDS]):
-        await asyncio.gather(asyncio.to_thread(project.put, f"Teams/wind/{number}.md", sentence), asyncio.sleep(1))
+        writing = asyncio.to_thread(person.write_file, file_name=f"Teams/wind/{number}.md", content=sentence)
+        written, _ = await asyncio.gather(writing, asyncio.sleep(1))
+        assert written["status"] == "ok", written
 
 
-async def crowd(project, keys, corpus):
+async def crowd(url, writer, keys, corpus):
     chance = random.Random(0)
-    agents = [await Thin.connect(project.server.url, key) for key in keys]
+    agents = [await Thin.connect(url, key) for key in keys]
     asking = [prompts(agent, corpus.questions, chance) for agent in agents]
-    *taken, _ = await asyncio.gather(*asking, writes(project, corpus.sentences))
+    *taken, _ = await asyncio.gather(*asking, writes(writer, corpus.sentences))
     return taken
 
 
@@ -66,7 +68,7 @@ def main():
         corpus.load(project, given.passages)
         ok(agents[0].search_brain(query=corpus.questions[0]))
         settle(server)
-        taken = asyncio.run(crowd(project, [agent.key for agent in agents], corpus))
+        taken = asyncio.run(crowd(server.url, people[0], [agent.key for agent in agents], corpus))
     for name, times in zip(ROUNDS, zip(*taken, strict=True), strict=True):
         cuts = statistics.quantiles(times, n=20)
         print(f"{name}: p50 {1000 * cuts[9]:.0f} ms, p95 {1000 * cuts[18]:.0f} ms")
