@@ -124,7 +124,7 @@ class Follower:
     def _check_again(self, found: list[Item], through: int) -> None:
         """Removes the items that no longer hold at a log id, and renews the fixes that no longer fit."""
         note_ids = {note_id for item in found for note_id in (item.note_id, item.other_note)}
-        loaded = notes.by_ids(self.conn, self.project, list(note_ids)) if found else {}
+        loaded = notes.by_ids(self.conn, self.project, list(note_ids))
         settled = []
         for item in found:
             each = items.standing(item, loaded, today())

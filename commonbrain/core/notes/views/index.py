@@ -54,7 +54,7 @@ def readable(
         batch = notes.listed_between(reader.conn, reader.project, access.spaces, after, end, trash=trash, limit=_BATCH)
         # A grant on one heading lets a reader into a note that is otherwise closed to them.
         guarded_ids = [row.id for row in batch if row.id in reader.policy.guarded_notes]
-        opened = reader.views(guarded_ids) if guarded_ids else {}
+        opened = reader.views(guarded_ids)
         for row in batch:
             if row.id in opened or access.reads((row.id, row.space), row.sensitivity):
                 yield row
