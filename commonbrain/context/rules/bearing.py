@@ -16,6 +16,7 @@ from commonbrain.context.rules.sentences import Sentence
 from commonbrain.core.notes.rules import terms
 from commonbrain.core.notes.rules.terms import Sought
 from commonbrain.search.rules import asking
+from commonbrain.search.rules import sentences as prose
 from commonbrain.search.rules.strength import Closeness
 
 _POINTS_AT_SOMETHING = re.compile(r"(?i)\b(?:this|these|those|here)\b")
@@ -59,7 +60,7 @@ def _dot(weights: list[float] | Signals, values: list[float] | Signals) -> float
 
 
 def _pairs(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(terms.stem(word) for word in terms.telling_words(text)))
+    return set(pairwise(map(terms.stem, terms.telling_words(text))))
 
 
 class Judge:
@@ -82,15 +83,16 @@ class Judge:
         held = asking.held_in(text_terms, self._asked.weights)
         return [need.met_by(held) for need in self._asked.needs]
 
-    def _emphasis(self, text: str) -> float:
-        counts, words = terms.count(text)
-        times = [counts[need.term.term] for need in self._asked.needs]
+    def _emphasis(self, parts: list[prose.Sentence]) -> float:
+        words = sum(part.words for part in parts)
+        times = [sum([part.counts.get(need.term.term, 0) for part in parts]) for need in self._asked.needs]
         return math.log1p(_dot(self._weights, [count / (count + 0.5 + words / _USUAL_WORDS) for count in times]))
 
     def signals(self, path: str, heading: str, text: str, closeness: float, strength: float) -> Signals:
         name = path.rpartition("/")[2].removesuffix(".md")
         in_title = terms.terms_in(f"{heading} {name}")
-        in_sentences = (self._met(in_title | terms.terms_in(each.text)) for each in sentences.split(text))
+        parts = [prose.counted(each.text) for each in sentences.split(text)]
+        in_sentences = (self._met(part.terms | in_title) for part in parts)
         shared_pairs = self._pairs & (_pairs(heading) | _pairs(text))
         return Signals(
             base=1,
@@ -100,7 +102,7 @@ class Judge:
             phrase=min(max((sum(map(everyday_words.telling, pair)) for pair in shared_pairs), default=0), 1.5),
             # The constants keep a prompt of one or two everyday words from having a full share anywhere.
             share=max((_dot(self._telling, met) for met in in_sentences), default=0) / (sum(self._telling) + 0.5),
-            emphasis=self._emphasis(text),
+            emphasis=self._emphasis(parts),
             title=_dot(self._weights, self._met(in_title)) / (sum(self._weights) + 0.2),
             closeness=closeness,
             strength=strength,
@@ -118,7 +120,7 @@ class Judge:
         """Gives the adjacent sentences that fit in so many characters and hold most of the prompt."""
         if sentences.length(found) <= chars:
             return found
-        met = [self._met(terms.terms_in(sentence.text)) for sentence in found]
+        met = [self._met(prose.counted(sentence.text).terms) for sentence in found]
 
         def worth(start: int) -> float:
             end = start + len(sentences.first(found[start:], chars))

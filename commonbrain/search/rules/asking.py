@@ -58,7 +58,11 @@ class Need:
         """Tells how fully, from 0 to 1, a text with these terms meets the need."""
         if self.term in held:
             return 1
-        return max((credit for term, credit in self.stand_ins.items() if term in held), default=0)
+        best: float = 0
+        for term, credit in self.stand_ins.items():
+            if credit > best and term in held:
+                best = credit
+        return best
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +46,7 @@ class Shelf:
 
 @dataclass(frozen=True)
 class Occurrences:
-    """The passages that hold one term of the query, each once and in order, and how often each holds it."""
+    """The passages that hold one term of the query, each once, and how often each holds it."""
 
     weight: float
     at: Array
@@ -180,6 +180,18 @@ def _values_at(wanted: Array, positions: Array, values: Array) -> Array:
     return np.where(positions[nearest] == wanted, values[nearest], 0.0)
 
 
+def _densities_at(wanted: Array, size: int, terms: list[Occurrences], densities: list[Array]) -> Iterator[Array]:
+    """Yields, for each term, its density at each wanted position. That is 0 where a passage lacks it."""
+    is_wanted, spread = np.zeros(size, bool), np.zeros(size)
+    is_wanted[wanted] = True
+    for term, density in zip(terms, densities, strict=True):
+        found = np.flatnonzero(is_wanted.take(term.at))
+        at = term.at.take(found)
+        spread[at] = density.take(found)
+        yield spread.take(wanted)
+        spread[at] = 0
+
+
 def _copies(gist: Array, matches: Array, kept_gists: Array) -> list[int]:
     """Counts, for each passage that is kept, the other matches that say the same."""
     # The low bits rule out nearly all at once, which is several times faster than `isin`.
@@ -225,10 +237,9 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
     lean = flow / (1 + (shelf.length[at] / _SHORT_WORDS) ** 2)
     lent = joined * _LENT * lean[:, None]
     scores = np.zeros(len(at))
-    near, place = np.unique(np.column_stack([at, around]), return_inverse=True)
-    for term, weight, density in zip(terms, weights, densities, strict=True):
-        held = _values_at(near, term.at, density)[place]
-        own = held[:, 0] + (held[:, 1:] * lent).sum(axis=1)
+    shares = np.column_stack([np.ones(len(at)), lent])
+    for weight, held in zip(weights, _densities_at(np.column_stack([at, around]), size, terms, densities), strict=True):
+        own = np.einsum("ij,ij->i", held, shares)
         scores += weight * own / (own + _K1)
     scores /= max(scores.max(), least)
     if meaning:

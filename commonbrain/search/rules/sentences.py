@@ -1,6 +1,7 @@
 """Splits a passage into its sentences, list items and table rows."""
 
 import re
+from collections import Counter
 from collections.abc import Set
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,9 +20,13 @@ _WRAPPED_CHARS = 55
 class Sentence(NamedTuple):
     # With the space that follows it, so that sentences join to give the text again.
     text: str
-    terms: Set[str]
+    counts: Counter[str]
     # How many words it has, less the common ones.
     words: int
+
+    @property
+    def terms(self) -> Set[str]:
+        return self.counts.keys()
 
 
 def _ends_a_sentence(text: str, mark: re.Match[str]) -> bool:
@@ -50,11 +55,11 @@ def split(text: str) -> list[str]:
     return found
 
 
-# A search looks at a passage's sentences twice: to judge it, and to cut its excerpt.
-@lru_cache(maxsize=256)
-def with_terms(text: str) -> tuple[Sentence, ...]:
-    found = []
-    for sentence in split(text):
-        counts, words = terms.count(sentence)
-        found.append(Sentence(sentence, counts.keys(), words))
-    return tuple(found)
+# A search looks at a sentence several times: to judge it, to weigh it against a prompt, and to cut an excerpt.
+@lru_cache(maxsize=512)
+def counted(sentence: str) -> Sentence:
+    return Sentence(sentence, *terms.count(sentence))
+
+
+def with_terms(text: str) -> list[Sentence]:
+    return [counted(sentence) for sentence in split(text)]

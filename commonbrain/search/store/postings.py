@@ -102,8 +102,12 @@ def drop(conn: Conn, project: str, keys: list[tuple[str, int]]) -> None:
 
 def of_terms(conn: Conn, project: str, terms: list[str], blocks: list[int] | None = None) -> dict[str, bytes]:
     """Gives the packed entries of those of these terms that are in the index, in some blocks or in all."""
-    query = f"""SELECT term, string_agg(entries, '') FROM postings
-                WHERE project_id = %(project)s AND term = ANY(%(terms)b::text[]) {_in_blocks(blocks)} GROUP BY term"""
+    # One look-up for each. Given many terms in one condition, PostgreSQL would read the whole table.
+    query = f"""
+        SELECT wanted, packed FROM unnest(%(terms)b::text[]) AS k(wanted),
+        LATERAL (SELECT string_agg(entries, '') AS packed FROM postings
+                 WHERE project_id = %(project)s AND term = wanted {_in_blocks(blocks)}) p
+        WHERE packed IS NOT NULL"""
     given = {"project": project, "terms": terms, "blocks": blocks}
     return dict(conn.cursor(binary=True, row_factory=args_row(_Packed)).execute(query, given))
 

@@ -12,6 +12,8 @@ from commonbrain.core.db.cache import Cache
 from commonbrain.core.db.database import Conn, column
 from commonbrain.core.notes.rules.terms import OPENING, Sought
 from commonbrain.core.rules.limits import MIB
+from commonbrain.search.rules import holders
+from commonbrain.search.rules.holders import Holders
 from commonbrain.search.store import postings
 from commonbrain.search.store.catalog import Catalog
 
@@ -21,12 +23,17 @@ _BYTES_OF_A_TERM = 500
 
 
 class _Read(NamedTuple):
-    """The packed entries of one term, or of each term with one opening."""
+    """The holders of one term, or of the terms with one opening."""
 
-    entries: dict[str, bytes]
+    by_term: dict[str, Holders]
+    of_any: Holders
     # These two are those of the catalog with which it was read.
     head: int
     last_number: int
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes + _BYTES_OF_A_TERM for each in {self.of_any, *self.by_term.values()})
 
 
 _cache: Cache[_Read] = Cache(128 * MIB)
@@ -41,25 +48,40 @@ def _changed_blocks(conn: Conn, project: str, catalog: Catalog, terms: list[_Rea
     return sorted({*grown, *range(first, catalog.last_number // postings.BLOCK + 1)})
 
 
-def _outside(blocks: list[int], packed: bytes) -> bytes:
-    """Gives the packed entries that lie in none of these blocks."""
-    is_inside = np.isin(np.frombuffer(packed, postings.ENTRIES)["number"] // postings.BLOCK, blocks)
-    if not is_inside.any():
-        return packed
-    # Records copy many times faster as plain bytes.
-    return np.frombuffer(packed, f"V{postings.ENTRY.size}").compress(~is_inside).tobytes()
+def unpacked(packed: bytes) -> Holders:
+    """Reads entries as the index stores them."""
+    entries = np.frombuffer(packed, postings.ENTRIES)
+    return holders.added_up(entries["number"], entries["times"])
 
 
 def _from_the_index(
-    conn: Conn, project: str, keys: list[Sought], blocks: list[int] | None = None
-) -> dict[Sought, dict[str, bytes]]:
+    conn: Conn, project: str, catalog: Catalog, keys: list[Sought], blocks: list[int] | None = None
+) -> dict[Sought, _Read]:
     found: dict[str, bytes] = {}
     whole, openings = [key.term for key in keys if not key.opening], [key.term for key in keys if key.opening]
     if whole:
         found |= postings.of_terms(conn, project, whole, blocks)
     if openings:
         found |= postings.of_openings(conn, project, openings, blocks)
-    return {key: {term: packed for term, packed in found.items() if key.matches(term)} for key in keys}
+    reads = {}
+    for key in keys:
+        by_term = {term: unpacked(packed) for term, packed in found.items() if key.matches(term)}
+        reads[key] = _Read(by_term, holders.together(list(by_term.values())), catalog.head, catalog.last_number)
+    return reads
+
+
+def _brought_up_to(old: _Read, blocks: list[int], new: _Read) -> _Read:
+    """Puts some blocks that have been read again in the place of the old ones."""
+    ranges = [(block * postings.BLOCK, (block + 1) * postings.BLOCK) for block in blocks]
+    by_term = {
+        term: holders.revised(old.by_term.get(term, holders.NONE), ranges, new.by_term.get(term, holders.NONE))
+        for term in old.by_term | new.by_term
+    }
+    if len(by_term) == 1:
+        [of_any] = by_term.values()
+    else:
+        of_any = holders.revised(old.of_any, ranges, new.of_any)
+    return new._replace(by_term=by_term, of_any=of_any)
 
 
 def _current(conn: Conn, project: str, catalog: Catalog, keys: set[Sought]) -> dict[Sought, _Read]:
@@ -69,16 +91,14 @@ def _current(conn: Conn, project: str, catalog: Catalog, keys: set[Sought]) -> d
         read = _cache.get((project, key), catalog.lineage)
         if read and 0 <= catalog.head - read.head <= _MOST_ENTRIES_BEHIND:
             held[key] = read
-    fresh = _from_the_index(conn, project, list(keys - held.keys()))
+    fresh = _from_the_index(conn, project, catalog, list(keys - held.keys()))
     behind = {key: read for key, read in held.items() if read.head < catalog.head}
     if behind:
         blocks = _changed_blocks(conn, project, catalog, list(behind.values()))
-        for key, changed in _from_the_index(conn, project, list(behind), blocks).items():
-            kept = {term: _outside(blocks, packed) for term, packed in behind[key].entries.items()}
-            fresh[key] = {term: kept.get(term, b"") + changed.get(term, b"") for term in kept | changed}
-    for key, by_term in fresh.items():
-        size = sum(map(len, by_term.values())) + _BYTES_OF_A_TERM * (len(by_term) + 1)
-        held[key] = _cache.put((project, key), catalog.lineage, _Read(by_term, catalog.head, catalog.last_number), size)
+        for key, changed in _from_the_index(conn, project, catalog, list(behind), blocks).items():
+            fresh[key] = _brought_up_to(behind[key], blocks, changed)
+    for key, read in fresh.items():
+        held[key] = _cache.put((project, key), catalog.lineage, read, read.nbytes)
     return held
 
 
@@ -90,11 +110,14 @@ def _keys(wanted: Sought, sought: list[Sought]) -> list[Sought]:
     return [Sought(term, wanted.opening) for term in (wanted.term, *wanted.others)]
 
 
-def entries(conn: Conn, project: str, catalog: Catalog, sought: list[Sought]) -> list[bytes]:
-    """Gives the packed entries of each term of a query, in no order. Call it in the catalog's snapshot."""
+def _holders(wanted: Sought, reads: list[_Read]) -> Holders:
+    if wanted.opening:
+        return holders.together([read.of_any for read in reads])
+    return holders.together([each for read in reads for term, each in read.by_term.items() if wanted.matches(term)])
+
+
+def holders_of(conn: Conn, project: str, catalog: Catalog, sought: list[Sought]) -> list[Holders]:
+    """Gives the holders of each term of a query. Call it in the catalog's snapshot."""
     keys = {wanted: _keys(wanted, sought) for wanted in sought}
     held = _current(conn, project, catalog, set().union(*keys.values()))
-    return [
-        b"".join(packed for key in keys[wanted] for term, packed in held[key].entries.items() if wanted.matches(term))
-        for wanted in sought
-    ]
+    return [_holders(wanted, [held[key] for key in keys[wanted]]) for wanted in sought]

@@ -5,7 +5,7 @@ from commonbrain.core.notes.rules import terms
 from commonbrain.search.rules import misspellings
 from commonbrain.search.rules.asking import Need
 from commonbrain.search.store import hits as hit_store
-from commonbrain.search.store import postings
+from commonbrain.search.store import postings, term_cache
 from commonbrain.search.views.scope import Scope
 
 MOST_WORDS = 3
@@ -24,7 +24,7 @@ def correction(reader: Reader, among: Scope, word: str) -> str | None:
     stems = sorted({terms.stem(candidate) for candidate in candidates})
     holders = {}
     for term, packed in postings.of_terms(reader.conn, reader.project, stems).items():
-        at, _times = among.occurrences(packed)
+        at, _times = among.occurrences(term_cache.unpacked(packed))
         if len(at):
             holders[term] = among.numbers[at]
     for term in sorted(holders, key=lambda term: (-len(holders[term]), term))[:_MOST_TERMS]:

@@ -16,7 +16,7 @@ from commonbrain.core.notes.store import notes
 from commonbrain.core.notes.store.notes import Place
 from commonbrain.core.rules.embedding import DEFAULT_MODEL, Embedded
 from commonbrain.facts.rules.fact import Fact
-from commonbrain.search.rules import asking, closeness, ranking
+from commonbrain.search.rules import asking, closeness, holders, ranking
 from commonbrain.search.rules.asking import Asked
 from commonbrain.search.rules.ranking import Meaning, Occurrences
 from commonbrain.search.rules.strength import Closeness
@@ -186,13 +186,15 @@ class Searcher:
         return hits
 
     def _occurrences(self, weights: dict[Sought, float]) -> dict[Sought, Occurrences]:
-        packed = term_cache.entries(self.reader.conn, self.reader.project, self._catalog, list(weights))
-        # A word is often the only one with its opening, and the two then have the same entries.
-        added_up = cache(self.among.occurrences)
-        return {
-            term: Occurrences(weight, *added_up(entries + self._past.entries(term)))
-            for (term, weight), entries in zip(weights.items(), packed, strict=True)
-        }
+        found = term_cache.holders_of(self.reader.conn, self.reader.project, self._catalog, list(weights))
+        # A word is often the only one with its opening, and the two then have the same holders.
+        in_scope = cache(self.among.occurrences)
+        occurrences = {}
+        for (term, weight), now in zip(weights.items(), found, strict=True):
+            if earlier := self._past.entries(term):
+                now = holders.together([now, term_cache.unpacked(earlier)])
+            occurrences[term] = Occurrences(weight, *in_scope(now))
+        return occurrences
 
     def _corrected(self, asked: Asked, occurrences: dict[Sought, Occurrences]) -> tuple[Asked, dict[str, str]]:
         """Gives the query with another spelling for words that nothing in scope holds, and those spellings."""

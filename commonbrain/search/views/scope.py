@@ -1,7 +1,10 @@
 """Chooses the passages that a search may look at. No other reaches a count or a score."""
 
+import hashlib
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -13,9 +16,9 @@ from commonbrain.core.notes.rules import paths
 from commonbrain.core.notes.rules.paths import Path
 from commonbrain.core.notes.store import notes
 from commonbrain.core.rules.limits import MIB
+from commonbrain.search.rules.holders import Holders
 from commonbrain.search.rules.ranking import Array, Shelf
 from commonbrain.search.store import hits as hit_store
-from commonbrain.search.store import postings
 from commonbrain.search.store.catalog import Catalog, hashes
 from commonbrain.search.views.filters import Filters, passing
 
@@ -52,20 +55,13 @@ class Scope:
         offset, places = self._lookup
         return np.asarray(places.take(np.subtract(numbers, offset, dtype=np.intp), mode="clip"))
 
-    def occurrences(self, packed: bytes) -> tuple[Array, Array]:
-        """Adds up a term's postings. Gives the positions of the passages that hold it, and how often each does."""
-        entries = np.frombuffer(packed, postings.ENTRIES)
-        at = self.locate(entries["number"])
-        # Each count travels in the low byte of its position, since a plain sort is the fastest.
-        width = "i4" if len(self.numbers) < 1 << 23 else "i8"
-        both = at.astype(width, copy=False) << 8 | entries["times"]
-        both = np.sort(both[at >= 0])
-        at, times = (both >> 8).astype(np.intp), both.astype("u1").astype("f4")
-        is_first = np.ones(len(at), bool)
-        is_first[1:] = at[1:] != at[:-1]
-        if is_first.all():
-            return at, times
-        return at[is_first], np.add.reduceat(times, np.flatnonzero(is_first))
+    def occurrences(self, holders: Holders) -> tuple[Array, Array]:
+        """Gives the positions of those of a term's holders that are in scope, and how often each holds it."""
+        at, times = self.locate(holders.numbers), holders.times
+        if at.min(initial=0) < 0:
+            inside = np.flatnonzero(at >= 0)
+            at, times = at.take(inside), times.take(inside)
+        return at.astype(np.intp), times.astype("f4")
 
     def in_note(self, note_id: str) -> list[int]:
         """Gives the numbers of a note's passages, in reading order."""
@@ -81,7 +77,10 @@ class Scope:
 
 
 _MOST_BYTES = 128 * MIB
-_cache: Cache[Scope] = Cache(_MOST_BYTES)
+# Each scope is kept under the reader for whom it was made. Whoever may see the same passages finds it by a digest.
+_kept: Cache[Scope] = Cache(_MOST_BYTES)
+_digests: Cache[bytes] = Cache(10_000)
+_shared: WeakValueDictionary[Hashable, Scope] = WeakValueDictionary()
 
 
 def readable_sections(reader: Reader, readers: list[Access], note_ids: list[str]) -> set[str]:
@@ -158,19 +157,17 @@ def _undone_activity(reader: Reader, catalog: Catalog) -> list[int]:
     return hit_store.activity_at(reader.conn, reader.project, list(log_ids))
 
 
-def scope(
-    reader: Reader,
-    readers: list[Access],
-    catalog: Catalog,
-    filters: Filters,
-) -> Scope:
-    """Gives the passages that are asked for, and that all of `readers` may read."""
-    columns = catalog.columns
+def _chosen(reader: Reader, readers: list[Access], catalog: Catalog, filters: Filters) -> Array:
+    """Marks the passages that are asked for, and that all of `readers` may read."""
     chosen = _within(reader, catalog, filters.within) & passing(reader, readers, catalog, filters)
     for access in readers:
         chosen &= _readable(reader, access, catalog)
-    chosen &= ~np.isin(columns["number"], _undone_activity(reader, catalog))
-    at = np.flatnonzero(chosen)
+    chosen &= ~np.isin(catalog.columns["number"], _undone_activity(reader, catalog))
+    return chosen
+
+
+def _of_marked(catalog: Catalog, chosen: Array) -> Scope:
+    columns, at = catalog.columns, np.flatnonzero(chosen)
     shelf = Shelf(*(columns[name].take(at) for name in ("length", "thread", "asks", "gist")))
     note_hashes, section_hashes = columns["note"].take(at), columns["section"].take(at)
     logged = np.flatnonzero(columns["activity"].take(at))
@@ -178,17 +175,23 @@ def scope(
     return Scope(columns["number"].take(at), shelf, note_hashes, section_hashes)
 
 
-def present_scope(
-    reader: Reader,
-    readers: list[Access],
-    catalog: Catalog,
-    filters: Filters,
-) -> Scope:
+def scope(reader: Reader, readers: list[Access], catalog: Catalog, filters: Filters) -> Scope:
+    """Gives the passages that are asked for, and that all of `readers` may read."""
+    return _of_marked(catalog, _chosen(reader, readers, catalog, filters))
+
+
+def present_scope(reader: Reader, readers: list[Access], catalog: Catalog, filters: Filters) -> Scope:
     """Gives what `scope` gives, and remembers it until the log or the policy changes."""
     key = (reader.project, *(access.who.id for access in readers), filters)
-    version = (catalog.generation, catalog.head_hash, reader.caller.policy_version)
-    remembered = _cache.get(key, version)
+    state = (catalog.generation, catalog.lineage, catalog.head_hash)
+    version = (state, reader.caller.policy_version)
+    remembered = _kept.get(key, version) or _shared.get((state, _digests.get(key, version)))
     if remembered:
         return remembered
-    made = scope(reader, readers, catalog, filters)
-    return _cache.put(key, version, made, min(made.nbytes, _MOST_BYTES))
+    chosen = _chosen(reader, readers, catalog, filters)
+    digest = _digests.put(key, version, hashlib.sha256(np.packbits(chosen).tobytes()).digest())
+    anothers = _shared.get((state, digest))
+    if anothers:
+        return anothers
+    made = _shared[state, digest] = _of_marked(catalog, chosen)
+    return _kept.put(key, version, made, min(made.nbytes, _MOST_BYTES))

@@ -62,6 +62,7 @@ _WEAK = frozenset(
     put realli say someon someth sort still tell thing take type us use usual want way will""".split()  # noqa: SIM905
 )
 _HOW = regex.compile(r"(?i)\bhow\s+(?:long|often|far|soon|quickly)\b")
+_CAPITALS = regex.compile(r"\b[A-Z]{2,}\b")
 
 # Each entry is a word, and then its irregular forms.
 _FORMS = """become became, begin began begun, break broke broken, bring brought, build built, buy bought,
@@ -146,20 +147,19 @@ def _respelt(text: str) -> list[str]:
 
 def count(text: str) -> tuple[Counter[str], int]:
     """Counts each term, and also gives the text's length in words, less the common ones."""
-    counts = Counter(_respelt(text))
+    found = _respelt(text)
     length = 0
-    for word, times in Counter(words(text)).items():
-        if word in spellings.NUMBER_WORDS:
-            counts[spellings.NUMBER_WORDS[word]] += times
+    for word in words(text):
         if word.isascii() or not _IS_UNSPACED.match(word):
-            counts[stem(word[:_LONGEST])] += times
-            if word not in _COMMON:
-                length += times
+            if word in spellings.NUMBER_WORDS:
+                found.append(spellings.NUMBER_WORDS[word])
+            found.append(stem(word[:_LONGEST]))
+            length += word not in _COMMON
         else:
             pairs, singles = _cut(word)
-            length += len(pairs) * times
-            counts.update((pairs + singles) * times)
-    return counts, length
+            found += pairs + singles
+            length += len(pairs)
+    return Counter(found), length
 
 
 def terms_in(text: str) -> set[str]:
@@ -192,7 +192,7 @@ def telling_words(query: str) -> list[str]:
     every = words(_HOW.sub("how", query))
     capitals = set()
     if not query.isupper():
-        capitals = {word.lower() for word in regex.findall(r"\b[A-Z]{2,}\b", query)}
+        capitals = {word.lower() for word in _CAPITALS.findall(query)}
     return [word for word in every if word not in _COMMON or word in capitals]
 
 
