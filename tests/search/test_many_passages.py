@@ -123,6 +123,20 @@ def test_a_term_that_was_searched_for_follows_an_append_in_an_old_block_and_a_ne
     assert found() == ["Two kiwis."]
 
 
+def test_readers_of_the_same_passages_share_a_scope_until_one_may_read_less(project):
+    def scope_of(who):
+        with project.database() as conn:
+            reader = Reader(conn, callers.by_key(conn, who.key))
+            with finding.snapshot(reader) as passages:
+                return finding.Searcher(reader, passages, finding.Query("kiwi", "not embedded")).among
+
+    first, second = project.agent(), project.agent()
+    project.put("Company/Plan.md", "## Price\nKiwis cost $4.\n## Margin\nKiwis earn $1.\n")
+    assert scope_of(first) is scope_of(second)
+    project.grant(f"agent:{second.id}", "Company/Plan.md#Margin", "none")
+    assert len(scope_of(first).numbers) == len(scope_of(second).numbers) + 1
+
+
 def test_lanes_share_a_backlog_from_its_newest_end_and_leave_nothing_for_the_cursor(project):
     fill(project, project.owner, "Company/Bulk.md", 2, 50)
     with project.database() as conn:

@@ -6,9 +6,10 @@ here were fitted.
 """
 
 import math
+import operator
 import re
-from collections.abc import Set
-from itertools import pairwise
+from collections.abc import Iterator, Set
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from commonbrain.context.rules import everyday_words, sentences
@@ -56,11 +57,11 @@ _WITH_MEANING = Signals(-2.6, -0.7, -4, -1.3, phrase=1.4, share=6.4, emphasis=1.
 
 
 def _dot(weights: list[float] | Signals, values: list[float] | Signals) -> float:
-    return sum(weight * value for weight, value in zip(weights, values, strict=True))
+    return float(sum(map(operator.mul, weights, values)))
 
 
-def _pairs(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(map(terms.stem, terms.telling_words(text))))
+def _pairs(text: str) -> Iterator[tuple[str, str]]:
+    return pairwise(map(terms.stem, terms.telling_words(text)))
 
 
 class Judge:
@@ -70,7 +71,7 @@ class Judge:
         # Without search's respellings: most words that a brain lacks are not typing errors.
         asked = asking.asked(prompt)
         self._prompt, self._asked, self._size = prompt, asked, size + _UNSEEN_PASSAGES
-        self._pairs = _pairs(prompt)
+        self._pairs = set(_pairs(prompt))
         self._telling = [min(need.importance, everyday_words.telling(need.term.term)) for need in asked.needs]
         self._weights = []
         for need, telling in zip(asked.needs, self._telling, strict=True):
@@ -93,7 +94,7 @@ class Judge:
         in_title = terms.terms_in(f"{heading} {name}")
         parts = [prose.counted(each.text) for each in sentences.split(text)]
         in_sentences = (self._met(part.terms | in_title) for part in parts)
-        shared_pairs = self._pairs & (_pairs(heading) | _pairs(text))
+        shared_pairs = self._pairs.intersection(chain(_pairs(heading), _pairs(text)))
         return Signals(
             base=1,
             size=math.log(min(self._size, _LARGEST)),

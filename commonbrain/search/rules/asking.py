@@ -215,7 +215,8 @@ def held_in(text_terms: Set[str], sought: Collection[Sought]) -> set[Sought]:
     openings = {term[: terms.OPENING] for term in text_terms}
     held = set()
     for wanted in sought:
-        among = openings if wanted.opening else text_terms
-        if wanted.term in among or not among.isdisjoint(wanted.others):
+        term, is_an_opening, others = wanted
+        among = openings if is_an_opening else text_terms
+        if term in among or (others and not among.isdisjoint(others)):
             held.add(wanted)
     return held

@@ -32,7 +32,7 @@ def added_up(numbers: Array, times: Array) -> Holders:
     # The stable sort is the one that merges what is in order already.
     order = np.argsort(numbers, kind="stable")
     numbers, times = numbers.take(order), times.take(order)
-    firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    firsts = np.flatnonzero(np.diff(numbers, prepend=numbers[0] - 1))
     sums = np.add.reduceat(times, firsts, dtype="u4")
     return Holders(numbers.take(firsts), np.minimum(sums, _MOST_TIMES).astype("u1"))
 

@@ -32,6 +32,7 @@ _GOOD_MATCH = 0.3
 _MEANING = 1.25
 # With no word in common, a passage is a hit if it is this close, or this much closer than is usual.
 _CLOSE, _CLOSER = 0.3, 0.25
+_JUST_ABOVE_ZERO = 1e-30
 
 
 @dataclass(frozen=True)
@@ -101,14 +102,18 @@ def _distinct(at: Array, scores: Array, gist: Array) -> Array:
     return order[np.sort(np.unique(gist[at[order]], return_index=True)[1])]
 
 
+def _least_of_highest(scores: Array, count: int) -> float:
+    """Gives the lowest of the `count` highest scores, or the lowest above 0 that there can be."""
+    if len(scores) <= count:
+        return _JUST_ABOVE_ZERO
+    return max(float(np.partition(scores, -count)[-count]), _JUST_ABOVE_ZERO)
+
+
 def _highest(scores: Array, count: int) -> Array:
-    """Gives the positions of the `count` highest scores and of their equals, but of none that is minus infinity."""
-    least = -np.inf
-    if count < len(scores):
-        least = np.partition(scores, -count)[-count]
-    if least == -np.inf:
-        return np.flatnonzero(scores > least)
-    return np.flatnonzero(scores >= least)
+    """Gives the positions of the `count` highest scores and of their equals, but of none that is 0."""
+    # The highest of all are at least as high as the highest of some, which are quicker to find.
+    pool = np.flatnonzero(scores >= _least_of_highest(scores[::16], count))
+    return np.asarray(pool[scores[pool] >= _least_of_highest(scores[pool], count)])
 
 
 def _candidates(scores: Array, gist: Array, wanted: int) -> Array:
@@ -129,11 +134,11 @@ def _closeness(meaning: Meaning | None, by_keyword: Array, at: Array | slice) ->
         return np.zeros_like(by_keyword), np.zeros(len(by_keyword), bool)
     usual, cosine = float(meaning.sample.mean()), meaning.cosine[at]
     related = cosine >= min(_CLOSE, usual + _CLOSER) / meaning.trust
-    unknown = np.isnan(cosine)
-    if unknown.any():
+    unknown = np.flatnonzero(np.isnan(cosine))
+    if len(unknown):
         # A passage that still waits for its embedding is taken to be as close as its words suggest.
-        guess = usual + (max(float(np.nanmax(meaning.cosine)), 0.6) - usual) * by_keyword
-        cosine = np.where(unknown, guess, cosine)
+        cosine = cosine.copy()
+        cosine[unknown] = usual + (max(float(np.nanmax(meaning.cosine)), 0.6) - usual) * by_keyword[unknown]
     return _MEANING * meaning.trust * np.maximum(cosine - min(usual, 0), 0), related
 
 
@@ -220,7 +225,7 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
     least = _GOOD_MATCH * sum(weights) or 1
     alone /= max(alone.max(), least)
     first, matches = _first_scores(meaning, alone)
-    best = _candidates(np.where(matches, first, -np.inf), shelf.gist, max(_CANDIDATES, 2 * count))
+    best = _candidates(first * matches, shelf.gist, max(_CANDIDATES, 2 * count))
     flow = _flow(first)
     # Neighbours only raise a passage that matches. But where the order is seen to mean something, what follows
     # a question is its reply, and need not repeat its words.

@@ -7,12 +7,12 @@ import numpy as np
 from commonbrain.search.rules.ranking import Array
 
 # So many passages' words stay in the processor's cache.
-_AT_ONCE = 1 << 16
+_AT_ONCE = 1 << 14
 
 
 def as_words(packed: Array) -> Array:
     """Turns rows of packed bits into 64-bit words, with a column for each row."""
-    padded = np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)])
+    padded = np.hstack([packed, np.zeros((len(packed), -packed.shape[1] % 8), "u1")])
     return padded.view("u8").T
 
 
@@ -27,8 +27,9 @@ def disagreements(words: Array, query: Sequence[float]) -> Array:
     counts = np.zeros(words.shape[1], "u2")
     for start in range(0, len(counts), _AT_ONCE):
         part = slice(start, start + _AT_ONCE)
-        for row, sign, mask in zip(words, signs, counted, strict=True):
-            counts[part] += np.bitwise_count((row[part] ^ sign) & mask)
+        differing = words[:, part] ^ signs[:, None]
+        differing &= counted[:, None]
+        np.bitwise_count(differing).sum(axis=0, dtype="u2", out=counts[part])
     return counts
 
 

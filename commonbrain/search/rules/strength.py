@@ -6,6 +6,7 @@ were fitted.
 """
 
 import math
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -87,7 +88,7 @@ CERTAIN = Judgement(1, 1, Closeness(), is_a_lead=True)
 
 
 def _dot(weights: list[float] | Signals, values: list[float] | Signals) -> float:
-    return sum(weight * value for weight, value in zip(weights, values, strict=True))
+    return float(sum(map(operator.mul, weights, values)))
 
 
 class Judge:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 import psycopg
-from psycopg.rows import scalar_row
+from psycopg.rows import args_row, scalar_row
 
 from commonbrain.core.db.database import Conn, column, first_value, is_outage, lock, rows
 from commonbrain.core.notes.rules.kinds import Sensitivity
@@ -228,6 +228,18 @@ def why_unusable(conn: Conn, project: str, model: str) -> str | None:
     if state.model != model:
         return "the embeddings are still being made"
     return None
+
+
+class _Packed(NamedTuple):
+    number: int
+    vector: bytes
+
+
+def packed(conn: Conn, project: str, numbers: list[int]) -> dict[int, bytes]:
+    """Gives the embeddings of those of these passages that have one, as big-endian floats of two bytes."""
+    query = """SELECT number, substr(halfvec_send(vector), 5) FROM embeddings
+               WHERE project_id = %s AND number = ANY(%s::int[])"""
+    return dict(conn.cursor(binary=True, row_factory=args_row(_Packed)).execute(query, [project, numbers]))
 
 
 def distances(conn: Conn, project: str, vector: Sequence[float], among: list[int] | None) -> bytes:

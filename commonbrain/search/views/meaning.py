@@ -6,11 +6,14 @@ passages decide which readable ones are found.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from commonbrain.core.access.views.reader import Reader
+from commonbrain.core.db.cache import Cache
 from commonbrain.core.rules.embedding import Embedded
+from commonbrain.core.rules.limits import MIB
 from commonbrain.search.rules import signs
 from commonbrain.search.rules.ranking import Array, Meaning
 from commonbrain.search.store import signs as sign_store
@@ -21,6 +24,18 @@ from commonbrain.search.views.scope import Scope
 MOST_COMPARED_EXACTLY = 5000
 _SAMPLE = 300
 _DISTANCE = np.dtype([("number", ">i4"), ("distance", ">f8")])
+
+
+class _Sample(NamedTuple):
+    # Which passages in scope have an embedding, and how many.
+    known: Array
+    embedded: int
+    # The positions of some of those, and their embeddings.
+    at: Array
+    vectors: Array
+
+
+_samples: Cache[_Sample] = Cache(8 * MIB)
 
 
 def _exact(reader: Reader, catalog: Catalog, among: Scope, query: Embedded, at: Array) -> Array:
@@ -41,22 +56,37 @@ def _disagreements(held: sign_store.Signs, numbers: Array, query: Embedded) -> A
     return np.asarray(signs.disagreements(held.words, query.vector).take(numbers, mode="clip"))
 
 
+def _sample(reader: Reader, among: Scope, held: sign_store.Signs) -> _Sample:
+    """Reads some embeddings from all over a scope, and keeps them until it or the embeddings change."""
+    version = tuple(held.last)
+    kept = _samples.get(among.id, version)
+    if kept:
+        return kept
+    # Numbers outside the array are clipped to its ends, which no passage has.
+    known = held.known.take(among.numbers, mode="clip")
+    embedded = np.flatnonzero(known)
+    wanted = among.numbers[embedded[:: len(embedded) // _SAMPLE + 1]]
+    # The signs may be a moment ahead of this search's snapshot, so some may be missing.
+    found = vectors.packed(reader.conn, reader.project, wanted.tolist())
+    numbers = [number for number in wanted.tolist() if number in found]
+    rows = np.array([np.frombuffer(found[number], ">f2") for number in numbers], "f4")
+    made = _Sample(known, len(embedded), among.locate(np.array(numbers, "i4")), rows)
+    if len(numbers) < len(wanted):
+        return made
+    return _samples.put(among.id, version, made, known.nbytes + rows.nbytes)
+
+
 def of_scope(reader: Reader, catalog: Catalog, among: Scope, query: Embedded) -> Meaning:
     """Gives the closeness of each passage in scope."""
     exact, size = partial(_exact, reader, catalog, among, query), len(among.numbers)
     if size <= MOST_COMPARED_EXACTLY:
         return Meaning.of_cosines(exact(np.arange(size)), query.trust)
     held = sign_store.current(reader.conn, reader.project, catalog.generation, len(query.vector))
-    # Numbers outside the array are clipped to its ends, which no passage has.
-    known = held.known.take(among.numbers, mode="clip")
-    embedded = np.flatnonzero(known)
-    sampled = embedded[:: len(embedded) // _SAMPLE + 1]
-    sample = exact(sampled)
-    # The signs may be a moment ahead of this search's snapshot.
-    sampled, sample = sampled[~np.isnan(sample)], sample[~np.isnan(sample)]
-    if not len(sample):
+    sample = _sample(reader, among, held)
+    if not len(sample.at):
         return Meaning.of_cosines(np.full(size, np.nan), query.trust)
+    of_sample = np.einsum("ij,j->i", sample.vectors, np.array(query.vector, "f4"))
     counts = _disagreements(held, among.numbers, query)
-    cosine = signs.cosines(counts, counts[sampled], sample)
-    cosine[~known] = np.nan
-    return Meaning(cosine, query.trust, sample, len(embedded), exact, is_estimate=known)
+    cosine = signs.cosines(counts, counts[sample.at], of_sample)
+    cosine[~sample.known] = np.nan
+    return Meaning(cosine, query.trust, of_sample, sample.embedded, exact, is_estimate=sample.known.copy())

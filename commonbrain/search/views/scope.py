@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from weakref import WeakValueDictionary
 
@@ -34,6 +34,8 @@ class Scope:
     # Of each passage, as the catalog holds them. Logged activity has 0.
     notes: Array
     sections: Array
+    # Names it in a cache, without keeping it alive.
+    id: object = field(default_factory=object)
 
     @cached_property
     def _lookup(self) -> tuple[int, Array]:
