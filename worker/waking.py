@@ -24,8 +24,9 @@ Behind = Callable[[Conn], list[Job]]
 
 _LULL_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 5
-# A flood is this many commits within `_LULL_SECONDS`. It keeps the machine busy, so followers wait longer.
-_FLOOD_COMMITS = 6
+# A flood is this many log entries within `_LULL_SECONDS`. It keeps the machine busy, so followers wait longer.
+# Commits would not show it: the more writers there are, the more changes share one.
+_FLOOD_ENTRIES = 6
 _LONGEST_IN_A_FLOOD_SECONDS = 15
 
 
@@ -34,13 +35,20 @@ async def _count_notices(news: psycopg.AsyncConnection, seconds: float, enough: 
     return len([notice async for notice in news.notifies(timeout=seconds, stop_after=enough)])
 
 
+async def _count_entries(news: psycopg.AsyncConnection) -> int:
+    """Gives the length of all logs together."""
+    cursor = await news.execute("SELECT coalesce(sum(head), 0) FROM projects")
+    [(entries,)] = await cursor.fetchall()
+    return int(entries)
+
+
 async def _wait_for_a_lull(news: psycopg.AsyncConnection) -> None:
     """Waits out a burst of writes. Followers would redo their work at each one, and slow the writers down."""
-    began = time.monotonic()
-    while True:
-        commits = await _count_notices(news, _LULL_SECONDS)
-        longest = _LONGEST_IN_A_FLOOD_SECONDS if commits >= _FLOOD_COMMITS else _LONGEST_WAIT_SECONDS
-        if not commits or time.monotonic() > began + longest:
+    began, entries = time.monotonic(), await _count_entries(news)
+    while await _count_notices(news, _LULL_SECONDS):
+        before, entries = entries, await _count_entries(news)
+        longest = _LONGEST_IN_A_FLOOD_SECONDS if entries - before >= _FLOOD_ENTRIES else _LONGEST_WAIT_SECONDS
+        if time.monotonic() > began + longest:
             return
 
 

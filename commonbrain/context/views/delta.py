@@ -117,12 +117,14 @@ def relevance(entry: Entry) -> Relevance | None:
     return None
 
 
+def _matters(entry: Entry, *, low: bool) -> bool:
+    is_important = entry.event.importance != "low" or _notifies_reader(entry) or entry.recalled
+    return (low or is_important) and relevance(entry) is not None
+
+
 def relevant(reader: Reader, scanned: Iterator[Entry], *, low: bool) -> Iterator[Entry]:
     """Keeps the entries that matter. One of low importance needs `low`, a notice or a recall."""
-    for entry in recall.marked(reader, scanned):
-        is_important = entry.event.importance != "low" or _notifies_reader(entry) or entry.recalled
-        if (low or is_important) and relevance(entry):
-            yield entry
+    return (entry for entry in recall.marked(reader, scanned) if _matters(entry, low=low))
 
 
 def _origin(entry: Entry) -> str:
@@ -187,12 +189,17 @@ def delta(reader: Reader, since: int, limit: int, include_low: bool) -> Delta:
 
 
 def _unread(reader: Reader, after: int, through: int) -> Iterator[Entry]:
-    """Yields the relevant entries that someone else wrote, or that notify the reader."""
+    """Yields the relevant entries that someone else wrote, or that notify the reader. Recalls are not marked."""
     where = "author_id <> %(who)s OR facts ? 'notify'"
     scanned = entries.scan(reader, after, through, where, who=reader.who.id)
-    for entry in relevant(reader, scanned, low=False):
-        if not entry.own or _notifies_reader(entry):
-            yield entry
+    while found := list(islice(scanned, entries.PAGE)):
+        # Most entries are only counted, so recalls are looked for just among those that would not count otherwise.
+        doubtful = {entry.id: entry for entry in found if not _matters(entry, low=False)}
+        recalled_ids = {entry.id for entry in relevant(reader, iter(doubtful.values()), low=False)}
+        for entry in found:
+            matters = entry.id not in doubtful or entry.id in recalled_ids
+            if matters and (not entry.own or _notifies_reader(entry)):
+                yield entry
 
 
 def banner(reader: Reader, cursor: int, inline: int) -> tuple[Banner | None, int]:
@@ -207,7 +214,7 @@ def banner(reader: Reader, cursor: int, inline: int) -> tuple[Banner | None, int
     if tally.through == cursor and len(found) <= inline:
         if not found:
             return None, through
-        inbox = [shown(entry) for entry in found]
+        inbox = [shown(entry) for entry in recall.marked(reader, iter(found))]
         hint = "These are new for you."
         return Banner(unread=len(inbox), latest_log_id=through, hint=hint, inbox=inbox), through
     tally = _Tally(max(through, tally.through), tally.unread + len(found))
