@@ -93,11 +93,11 @@ class Call:
         await self.hub.run(self.hub.receipts.wait_for_all)
         return await self._read(view)
 
-    async def read_with_own_receipts(self, view: Callable[[Reader], T]) -> T:
-        """Runs a view of the caller's receipts alone. Those of this process are mostly saved already."""
-        if self.hub.receipts.unsaved(self.caller):
-            return await self.read_with_receipts(view)
-        return await self._read(view, after_others=True)
+    async def search(self, view: Callable[[Reader], T], *, with_own_receipts: bool = False) -> T:
+        """Runs a view that searches, in its turn among the others. It may need the caller's receipts to be saved."""
+        if with_own_receipts and self.hub.receipts.unsaved(self.caller):
+            await self.hub.run(self.hub.receipts.wait_for_all)
+        return await self._read(view, after_others=with_own_receipts, is_a_search=True)
 
     async def read_news(self, view: Callable[[Reader], T], *, everywhere: bool) -> T:
         """Runs a view that tells of recalls.
@@ -112,7 +112,7 @@ class Call:
 
         return await self._read(with_unsaved, after_others=everywhere and not self.caller.who.human)
 
-    async def _read(self, view: Callable[[Reader], T], *, after_others: bool = False) -> T:
+    async def _read(self, view: Callable[[Reader], T], *, after_others: bool = False, is_a_search: bool = False) -> T:
         """Runs a view as the caller, and keeps what it served for the call's receipt."""
 
         def with_served(reader: Reader) -> tuple[T, Served]:
@@ -124,7 +124,7 @@ class Call:
                 self.hub.receipts.wait_for_others(conn)
             return readers.read(conn, self.caller, with_served)
 
-        result, served = await self.hub.run(job)
+        result, served = await self.hub.run(job, is_a_search=is_a_search)
         if served.sections or served.query is not None:
             self.served = served
         return result

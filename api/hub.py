@@ -4,6 +4,7 @@ import asyncio
 import hmac
 from asyncio import Timeout
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TypeVar
 
 import psycopg
@@ -11,6 +12,7 @@ import psycopg
 from api.limits import shares
 from api.limits.full_disk import FullDisk
 from api.limits.rates import Rates
+from api.limits.searches import Searches
 from api.limits.shares import Share, Shares, Ticket
 from api.meters import Meters
 from api.state.cursors import Cursors
@@ -43,6 +45,7 @@ class Hub:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
         self.shares = Shares()
+        self._searches = Searches()
         self.rates = Rates(settings)
         self.meters = Meters(settings)
         self.disk = FullDisk(database.url)
@@ -54,7 +57,7 @@ class Hub:
         self.writes = Writes(self.run)
         self.news = News(database.url, self.writes.look_for_outcomes)
 
-    async def run(self, job: Callable[[Conn], T], seconds: float = 120) -> T:
+    async def run(self, job: Callable[[Conn], T], seconds: float = 120, *, is_a_search: bool = False) -> T:
         """Runs a job on a thread with a connection, in the request's turn.
 
         The job is stopped if the client leaves, unless the request is changing something.
@@ -72,9 +75,11 @@ class Hub:
                 turn = await ticket.turn()
                 timeout = asyncio.timeout(seconds)
             with turn:
-                if ticket.is_finishing:
-                    return await self._run_to_the_end(job, timeout)
-                return await self._run_while_wanted(job, timeout, ticket)
+                # After the turn, so that no key has more searches in line than it has threads.
+                async with self._searches.place(ticket.closed) if is_a_search else nullcontext():
+                    if ticket.is_finishing:
+                        return await self._run_to_the_end(job, timeout)
+                    return await self._run_while_wanted(job, timeout, ticket)
         except Stopped:
             raise shares.Gone from None
         except (psycopg.OperationalError, TimeoutError) as error:

@@ -1,31 +1,31 @@
-"""Lets two searches run at once, and has the others wait a moment.
+"""Lets two searches run at once. The others wait in line, and hold no thread and no connection meanwhile.
 
 A search releases the GIL hundreds of times, for a query or an array. With two, one works while the other waits. More
 only take the GIL from each other, which doubles what each costs, so a busy process would never catch up.
 """
 
-import threading
-from collections.abc import Callable
-from typing import TypeVar
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager
 
-from commonbrain.core.access.views.reader import Reader
+from api.limits.shares import Gone
 
-T = TypeVar("T")
-
-_places = threading.Semaphore(2)
-# Slow searches, such as a large project's first, must not stop all the others.
-_LONGEST_WAIT_SECONDS = 0.4
+AT_ONCE = 2
+# A slow search, such as a large project's first, must not stop all the others.
+_LONGEST_TURN_SECONDS = 0.25
 
 
-def in_turn(view: Callable[[Reader], T]) -> Callable[[Reader], T]:
-    """Gives a view that first waits for its turn among the searches."""
+class Searches:
+    def __init__(self) -> None:
+        self._places = asyncio.Semaphore(AT_ONCE)
 
-    def waiting(reader: Reader) -> T:
-        has_a_place = _places.acquire(timeout=_LONGEST_WAIT_SECONDS)
-        try:
-            return view(reader)
-        finally:
-            if has_a_place:
-                _places.release()
-
-    return waiting
+    @asynccontextmanager
+    async def place(self, has_left: Callable[[], bool]) -> AsyncIterator[None]:
+        """Waits for a place, and holds it for the block. A search whose client has left meanwhile is refused."""
+        await self._places.acquire()
+        with ExitStack() as held:
+            held.callback(self._places.release)
+            if has_left():
+                raise Gone
+            held.callback(asyncio.get_running_loop().call_later(_LONGEST_TURN_SECONDS, held.close).cancel)
+            yield

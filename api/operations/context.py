@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 
 from api.arguments import Name, about, number_as_text
 from api.call import Call
-from api.limits import searches, shares
+from api.limits import shares
 from api.operation import action
 from api.operations.search import embedded
 from commonbrain.context.rules import prompts
@@ -75,12 +75,11 @@ async def _answer_once(call: Call, key: conversations.Key, request: reply.Reques
     version, state = stored or (0, None)
     if not key.id:
         state = None
-    view = searches.in_turn(partial(reply.reply, request=replace(request, state=state)))
     call.served = None
-    if state and state["cursor"] >= call.caller.head:
-        answer = await call.read(view)
-    else:
-        answer = await call.read_with_own_receipts(view)
+    answer = await call.search(
+        partial(reply.reply, request=replace(request, state=state)),
+        with_own_receipts=not state or state["cursor"] < call.caller.head,
+    )
     if shares.ticket().closed():
         # Nobody is left to take the answer, so it stays unsent for the next call.
         call.served = None

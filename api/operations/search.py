@@ -8,7 +8,6 @@ from typing_extensions import TypedDict
 
 from api.arguments import AsOf, Id, Name, about
 from api.call import Call
-from api.limits import searches
 from api.operation import action, people
 from api.timezones import Since, Until, Zone
 from commonbrain.context.views import changes
@@ -147,7 +146,7 @@ async def _search(call: Call, asking: _Asking, agent: str | None = None) -> Sear
             answer["match"] = "strong"
         return answer
 
-    return await call.read(searches.in_turn(run))
+    return await call.search(run)
 
 
 @action("GET /search", group="sync", tool=True)

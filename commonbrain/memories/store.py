@@ -29,4 +29,6 @@ def rejections(conn: Conn, project: str, space: str, note_ids: list[str], as_of:
                  AND p.decided_at <= coalesce(
                      (SELECT ts FROM events e WHERE e.project_id = n.project_id AND e.seq = %s), p.decided_at)"""
     offer_ids = [f"pr_{note_id.removeprefix('n_')}" for note_id in note_ids]
+    if not offer_ids:
+        return []
     return rows(conn, Rejection, query, [project, space, offer_ids, as_of])

@@ -173,7 +173,8 @@ def of_quotes(occasion: Occasion, group: Group, quotes: list[Quote]) -> list[Ite
     reader = occasion.reader
     note_ids = [quote.view.note.id for quote in quotes]
     stale_values = stale.in_notes(reader, note_ids)
-    rejected_by = {each.note_id: each.decided_by for each in rejected.among(reader, note_ids)}
+    own_ids = [quote.view.note.id for quote in quotes if quote.view.note.path.space == reader.who.home]
+    rejected_by = {each.note_id: each.decided_by for each in rejected.among(reader, own_ids)}
     written = authorship.of_sections(reader, (section_id for quote in quotes for section_id in quote.section_ids))
     items = []
     for quote in quotes:

@@ -13,8 +13,9 @@ from commonbrain.core.rules.text import one_line
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*+\1){2,}+[ \t]*")
-_MAY_BE_HEADING = re.compile(r"(?:^|[\r\n]) {0,3}(?:#|(?:=+|-+)[ \t]*(?:[\r\n]|$))")
-_MAY_STAY_OPEN = re.compile(r"(?:^|\n) {0,3}(?:```|~~~|<)")
+# Both are for a text with a line end put before it. A pattern that could also begin with ^ is several times slower.
+_MAY_BE_HEADING = re.compile(r"[\r\n] {0,3}(?:#|(?:=+|-+)[ \t]*(?:[\r\n]|$))")
+_MAY_STAY_OPEN = re.compile(r"\n {0,3}(?:```|~~~|<)")
 _FRONT_MATTER_KEY = re.compile(r"""[\w"'][^:\r\n]*:(?:\s|$)""")
 
 # The outlines of the long texts that were checked lately, by digest, so that they are not scanned
@@ -86,7 +87,7 @@ def split(text: str, *, front_matter: bool = True) -> list[Block]:
 
     It applies no limit, so that whatever is stored always opens. `check` applies the limits.
     """
-    if not _MAY_BE_HEADING.search(text):
+    if not _MAY_BE_HEADING.search(f"\n{text}"):
         return [Block(0, "", "", text)]
     body = without_front_matter(text) if front_matter else text
     front, lines = text[: len(text) - len(body)], _LINE.findall(body)
@@ -119,14 +120,15 @@ def check(text: str) -> None:
 def check_heading_count(text: str) -> None:
     """Refuses text with too many headings before a section is made of each."""
     body = without_front_matter(text)
-    if _MAY_BE_HEADING.search(body) and not _checked_outline(body):
+    if _MAY_BE_HEADING.search(f"\n{body}") and not _checked_outline(body):
         found = outline.scan(body, most_headings=limits.SECTIONS_PER_NOTE)
         limits.check_headings(len(found.headings))
 
 
 def stays_apart(body: str, next_head: str, *, front_matter: bool) -> bool:
     """Tells whether `body` holds no heading, and `next_head` is still a heading after it."""
-    if next_head.startswith("#") and not _MAY_STAY_OPEN.search(body) and not _MAY_BE_HEADING.search(body):
+    lines = f"\n{body}"
+    if next_head.startswith("#") and not _MAY_STAY_OPEN.search(lines) and not _MAY_BE_HEADING.search(lines):
         return True
     blocks = split(body + next_head, front_matter=front_matter)
     return len(blocks) == 2 and blocks[1].head == next_head
