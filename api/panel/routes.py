@@ -62,6 +62,7 @@ async def _run(visit: Visit, page: Page) -> Response:
         await _read_form(visit, page)
         if page.scope != "public":
             guard.check_csrf(visit.token, visit.form.get("csrf", ""))
+    visit.is_admitted = True
     return await page.function(visit, **arguments)
 
 
@@ -71,7 +72,9 @@ async def _show_refusal(visit: Visit, refusal: Refusal) -> Response:
     code = http.respond(answer).status_code
     answer["error"] = refusals.explained(answer)
     if visit.is_scripted:
-        shown = ("status", "error", "current_etag", "question")
+        # Such a refusal says nothing of an earlier try, so the form must keep its retry key.
+        answer["turned_away"] = not visit.is_admitted
+        shown = ("status", "error", "current_etag", "question", "turned_away")
         return JSONResponse({name: answer[name] for name in shown if name in answer}, code)
     if refusal.status != "UNAUTHENTICATED":
         return await visit.render("refused.html", code, result=answer)

@@ -61,6 +61,8 @@ class Visit:
     inside: Caller | None = None
     form: ImmutableMultiDict[str, str] = field(default_factory=ImmutableMultiDict)
     file: bytes = b""
+    # Whether it has passed the checks that come before any page.
+    is_admitted: bool = False
     # The `message` of each answer so far. They head the page that this request shows or leads to.
     warnings: list[str] = field(default_factory=list)
 

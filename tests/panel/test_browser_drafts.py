@@ -61,11 +61,28 @@ def test_a_capture_whose_answer_was_lost_is_saved_once_and_as_its_kind(tab, proj
         page.evaluate("answer()")
         expect(page.get_by_role("alert")).to_contain_text(said)
     page.reload()
+    page.locator("form.capture [name=csrf]").evaluate("box => box.value = 'of an earlier sign-in'")
+    button(page, "Capture").click()
+    expect(page.get_by_role("alert")).to_contain_text("earlier sign-in")
+    page.reload()
     expect(page.get_by_label("A note to capture")).to_have_value("Never promise a date.")
     button(page, "Capture").click()
     expect(page.get_by_role("status")).to_contain_text("Saved as")
     [saved] = project.owner.get_brain_index(within="People/owner")["files"]
     assert "/Rules/" in saved["file"]
+
+
+def test_one_tab_neither_overwrites_nor_discards_what_another_has_typed(tab, project):
+    first = sign_in(tab(), address(project), project.owner.key)
+    second = first.context.new_page()
+    second.goto(address(project))
+    for page, text in (first, "Call"), (second, "Book"), (first, "Call Globex."), (second, "Book a room."):
+        page.get_by_label("A note to capture").fill(text)
+    first.close()
+    button(second, "Capture").click()
+    expect(second.get_by_role("status")).to_contain_text("Saved as")
+    second.goto(address(project, "library"))
+    expect(second.locator("#drafts pre")).to_have_text(["Call Globex."])
 
 
 def test_a_conflict_stands_through_a_reload(tab, project):

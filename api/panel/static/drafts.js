@@ -14,16 +14,36 @@ function say(form, words, restored = false) {
   form.querySelector("[data-discard]")?.toggleAttribute("hidden", !restored);
 }
 
+// Two tabs may have the same form open. This is the text that this one last saw in each draft.
+const seen = new Map();
+const thisTab = crypto.getRandomValues(new Uint32Array(2)).join("-");
+const textOf = (draft) => draft?.text ?? draft?.question;
+
+// Call it before a draft is replaced or discarded. What another tab has typed stays, and the Library lists it.
+function setOthersAside(name) {
+  const held = drafts.load(name);
+  if (held && textOf(held) !== seen.get(name)) drafts.store(`${name} ${held.keptBy}`, { ...held, keptAt: undefined });
+  drafts.discard(`${name} ${thisTab}`);
+}
+
+function discardOwn(name) {
+  setOthersAside(name);
+  drafts.discard(name);
+}
+
 function keep(form) {
   const draft = Object.fromEntries(boxes(form).map((box) => [box.name, box.value]));
   const { draft: name, draftAt = location.pathname + location.search, draftOf = "A capture" } = form.dataset;
-  if ((draft.text ?? draft.question) === (draft.base ?? "") && !draft.title) {
-    drafts.discard(name);
-    return say(form, "");
-  }
   try {
+    if (textOf(draft) === (draft.base ?? "") && !draft.title) {
+      discardOwn(name);
+      return say(form, "");
+    }
+    if (textOf(drafts.load(name)) === textOf(draft)) seen.set(name, textOf(draft));
+    setOthersAside(name);
     // While its section is gone, a draft is in a form with no etag. It needs its own again if the section is restored.
-    drafts.store(name, { ...drafts.load(name), ...draft, keptAt: draftAt, keptOf: draft.title || draftOf });
+    drafts.store(name, { ...drafts.load(name), ...draft, keptAt: draftAt, keptOf: draft.title || draftOf, keptBy: thisTab });
+    seen.set(name, textOf(draft));
     say(form, "Draft kept in this browser", "unsaved" in form.dataset);
   } catch {
     say(form, "This browser has no room for the draft");
@@ -37,6 +57,7 @@ function restore() {
     if ("unsaved" in form.dataset) return keep(form);
     const draft = drafts.load(form.dataset.draft);
     if (!draft) continue;
+    seen.set(form.dataset.draft, textOf(draft));
     for (const box of boxes(form)) box.value = draft[box.name] ?? box.value;
     say(form, "Your draft is back", true);
     const showConflict = form.querySelector("[data-show-conflict]");
@@ -45,14 +66,15 @@ function restore() {
 }
 
 function rowFor(name) {
-  const { keptAt, keptOf = "A draft", text, question } = drafts.load(name);
+  const draft = drafts.load(name);
+  const { keptAt, keptOf = "A draft" } = draft;
   const discard = make("button", { className: "small quiet", textContent: "Discard" });
   discard.onclick = () => {
     if (confirm(`Discard your draft of “${keptOf}”?`)) drafts.discard(name);
     list();
   };
   const words = make("details");
-  words.append(make("summary", { className: "meta", textContent: "Its text" }), make("pre", { textContent: text ?? question }));
+  words.append(make("summary", { className: "meta", textContent: "Its text" }), make("pre", { textContent: textOf(draft) }));
   const row = make("li");
   row.append(make(keptAt ? "a" : "span", { className: "link grow", href: keptAt, textContent: keptOf }), discard, words);
   return row;
@@ -83,11 +105,11 @@ async function preview(form, button) {
 document.addEventListener("input", ({ target }) => target.form?.dataset.draft && keep(target.form));
 document.addEventListener("panel:refused", ({ target: form }) => form.dataset.draft && keep(form));
 document.addEventListener("panel:shown", restore);
-document.addEventListener("panel:sent", ({ target: form }) => form.dataset.draft && drafts.discard(form.dataset.draft));
+document.addEventListener("panel:sent", ({ target: form }) => form.dataset.draft && discardOwn(form.dataset.draft));
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-view]")) preview(target.form, target);
   if (!target.matches("[data-discard]")) return;
-  drafts.discard(target.form.dataset.draft);
+  discardOwn(target.form.dataset.draft);
   target.form.reset();
   location.reload();
 });

@@ -53,7 +53,7 @@ async function send(form, button) {
     });
   }
   // A refusal is remembered under its retry key. An unknown outcome must keep its key, or it could apply twice.
-  if (reply.status < 500 && !TURNED_AWAY.includes(reply.status)) form.elements.retry.value += "+";
+  if (reply.status < 500 && !answer.turned_away && !TURNED_AWAY.includes(reply.status)) form.elements.retry.value += "+";
   form.dispatchEvent(new Event("panel:refused", { bubbles: true }));
   if ("onChange" in form.dataset) form.reset();
   refuse(form, answer.error, reply.status === 401);
