@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -162,7 +162,7 @@ def _flow(scores: Array) -> float:
         return 1
     off = scores - scores.mean()
     # Where two people take turns, a passage is like the next but one and unlike the next. A sum would cancel out.
-    alike = max((off[:-step] * off[step:]).sum() for step in (1, 2)) / ((off * off).sum() or 1)
+    alike = max(np.einsum("i,i", off[:-step], off[step:]) for step in (1, 2)) / (np.einsum("i,i", off, off) or 1)
     return float(np.clip(alike / _FLOWING, 0, 1))
 
 
@@ -183,6 +183,15 @@ def _values_at(wanted: Array, positions: Array, values: Array) -> Array:
         return np.zeros(wanted.shape)
     nearest = np.minimum(np.searchsorted(positions, wanted), len(positions) - 1)
     return np.where(positions[nearest] == wanted, values[nearest], 0.0)
+
+
+def _merged(terms: list[Occurrences], weights: list[float]) -> list[Occurrences]:
+    """Gives the terms with these weights. A word and its opening often share their arrays, and are then one."""
+    by_array: dict[int, Occurrences] = {}
+    for term, weight in zip(terms, weights, strict=True):
+        earlier = by_array[id(term.at)].weight if id(term.at) in by_array else 0
+        by_array[id(term.at)] = replace(term, weight=earlier + weight)
+    return list(by_array.values())
 
 
 def _densities_at(wanted: Array, size: int, terms: list[Occurrences], densities: list[Array]) -> Iterator[Array]:
@@ -217,11 +226,12 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
         return Ranked([], [], [], 0, weights)
 
     # First each passage is scored alone, to choose the candidates.
+    terms = _merged(terms, weights)
     usual_length = (float(shelf.length.sum(dtype="f8")) + _UNSEEN * _SHORT_WORDS) / (size + _UNSEEN)
     densities = [term.times / (1 - _B + _B / usual_length * shelf.length.take(term.at)) for term in terms]
     alone = np.zeros(size, "f4")
-    for term, weight, density in zip(terms, weights, densities, strict=True):
-        np.add.at(alone, term.at, (weight * density / (density + _K1)).astype("f4", copy=False))
+    for term, density in zip(terms, densities, strict=True):
+        np.add.at(alone, term.at, (term.weight * density / (density + _K1)).astype("f4", copy=False))
     least = _GOOD_MATCH * sum(weights) or 1
     alone /= max(alone.max(), least)
     first, matches = _first_scores(meaning, alone)
@@ -243,9 +253,9 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
     lent = joined * _LENT * lean[:, None]
     scores = np.zeros(len(at))
     shares = np.column_stack([np.ones(len(at)), lent])
-    for weight, held in zip(weights, _densities_at(np.column_stack([at, around]), size, terms, densities), strict=True):
+    for term, held in zip(terms, _densities_at(np.column_stack([at, around]), size, terms, densities), strict=True):
         own = np.einsum("ij,ij->i", held, shares)
-        scores += weight * own / (own + _K1)
+        scores += term.weight * own / (own + _K1)
     scores /= max(scores.max(), least)
     if meaning:
         meaning.sharpen(at[_highest(scores + _closeness(meaning, alone, at)[0], 2 * count)])
