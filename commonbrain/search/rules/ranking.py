@@ -196,14 +196,14 @@ def _merged(terms: list[Occurrences], weights: list[float]) -> list[Occurrences]
 
 def _densities_at(wanted: Array, size: int, terms: list[Occurrences], densities: list[Array]) -> Iterator[Array]:
     """Yields, for each term, its density at each wanted position. That is 0 where a passage lacks it."""
-    is_wanted, spread = np.zeros(size, bool), np.zeros(size)
-    is_wanted[wanted] = True
+    near, place = np.unique(wanted, return_inverse=True)
+    is_near = np.zeros(size, bool)
+    is_near[near] = True
     for term, density in zip(terms, densities, strict=True):
-        found = np.flatnonzero(is_wanted.take(term.at))
-        at = term.at.take(found)
-        spread[at] = density.take(found)
-        yield spread.take(wanted)
-        spread[at] = 0
+        found = np.flatnonzero(is_near.take(term.at))
+        of_near = np.zeros(len(near))
+        of_near[near.searchsorted(term.at.take(found))] = density.take(found)
+        yield of_near.take(place)
 
 
 def _copies(gist: Array, matches: Array, kept_gists: Array) -> list[int]:
