@@ -63,6 +63,8 @@ def test_estimates_find_the_exact_best_and_hidden_passages_change_nothing(server
         embed(project)
         answers.append([search(project, agent, *query) for query in (("kiwi", "w1 w2 w3"), ("w7", "w7 w8"))])
     assert answers[0] == answers[1]
+    monkeypatch.setattr(meaning, "_SCANNED_MEANWHILE", 10)
+    assert search(project, agent, "w7", "w7 w8") == answers[1][1]
     monkeypatch.setattr(meaning, "MOST_COMPARED_EXACTLY", 10_000)
     exact, _, _ = search(project, agent, "kiwi", "w1 w2 w3")
     assert [text for text, *_ in answers[1][0][0][:3]] == [text for text, *_ in exact[:3]]

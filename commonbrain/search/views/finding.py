@@ -1,6 +1,6 @@
 """Finds the passages that match a query, best first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -129,10 +129,9 @@ class Searcher:
             self.among = scope(reader, self._readers, passages, query.filters)
         else:
             self.among = present_scope(reader, self._readers, passages, query.filters)
-        self._meaning = self._closeness_of_all(passages)
+        self._begun: Callable[[], Meaning] | Meaning | str = self._begin_meaning(passages)
 
-    def _closeness_of_all(self, passages: Catalog) -> Meaning | str:
-        """Gives how close each passage in scope is to the query, or the reason why that is unknown."""
+    def _begin_meaning(self, passages: Catalog) -> Callable[[], Meaning] | str:
         conn, project, embedded = self.reader.conn, self.reader.project, self.query.embedded
         if isinstance(embedded, str):
             return embedded
@@ -140,6 +139,13 @@ class Searcher:
         if why_not:
             return why_not
         return meaning_views.of_scope(self.reader, passages, self.among, embedded)
+
+    @property
+    def _meaning(self) -> Meaning | str:
+        """Gives how close each passage in scope is to the query, or the reason why that is unknown."""
+        if callable(self._begun):
+            self._begun = self._begun()
+        return self._begun
 
     def closeness(self, hits: list[Hit]) -> list[Closeness]:
         """Tells how near each hit is to the query in meaning."""

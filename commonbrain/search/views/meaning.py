@@ -5,6 +5,8 @@ best. Which those are depends only on the passages in scope. An index over all o
 passages decide which readable ones are found.
 """
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
@@ -23,6 +25,9 @@ from commonbrain.search.views.scope import Scope
 
 MOST_COMPARED_EXACTLY = 5000
 _SAMPLE = 300
+# The signs of so many passages are scanned on another core, while the search reads the holders of its words.
+_SCANNED_MEANWHILE = 150_000
+_scanning = ThreadPoolExecutor(2, thread_name_prefix="signs")
 _DISTANCE = np.dtype([("number", ">i4"), ("distance", ">f8")])
 
 
@@ -76,17 +81,26 @@ def _sample(reader: Reader, among: Scope, held: sign_store.Signs) -> _Sample:
     return _samples.put(among.id, version, made, known.nbytes + rows.nbytes)
 
 
-def of_scope(reader: Reader, catalog: Catalog, among: Scope, query: Embedded) -> Meaning:
-    """Gives the closeness of each passage in scope."""
-    exact, size = partial(_exact, reader, catalog, among, query), len(among.numbers)
-    if size <= MOST_COMPARED_EXACTLY:
-        return Meaning.of_cosines(exact(np.arange(size)), query.trust)
-    held = sign_store.current(reader.conn, reader.project, catalog.generation, len(query.vector))
-    sample = _sample(reader, among, held)
+def _estimated(
+    among: Scope, held: sign_store.Signs, sample: _Sample, query: Embedded, exact: Callable[[Array], Array]
+) -> Meaning:
+    """Estimates the closeness of each passage in scope. It makes no query, so any thread may run it."""
     if not len(sample.at):
-        return Meaning.of_cosines(np.full(size, np.nan), query.trust)
+        return Meaning.of_cosines(np.full(len(among.numbers), np.nan), query.trust)
     of_sample = np.einsum("ij,j->i", sample.vectors, np.array(query.vector, "f4"))
     counts = _disagreements(held, among.numbers, query)
     cosine = signs.cosines(counts, counts[sample.at], of_sample)
     cosine[~sample.known] = np.nan
     return Meaning(cosine, query.trust, of_sample, sample.embedded, exact, is_estimate=sample.known.copy())
+
+
+def of_scope(reader: Reader, catalog: Catalog, among: Scope, query: Embedded) -> Callable[[], Meaning]:
+    """Begins to work out the closeness of each passage in scope. Call what it gives, once, for the result."""
+    exact, size = partial(_exact, reader, catalog, among, query), len(among.numbers)
+    if size <= MOST_COMPARED_EXACTLY:
+        return partial(Meaning.of_cosines, exact(np.arange(size)), query.trust)
+    held = sign_store.current(reader.conn, reader.project, catalog.generation, len(query.vector))
+    estimate = partial(_estimated, among, held, _sample(reader, among, held), query, exact)
+    if size < _SCANNED_MEANWHILE:
+        return estimate
+    return _scanning.submit(estimate).result
