@@ -73,8 +73,13 @@ def main():
         fill(company)
         browsers = visitor(company.project, company.admin), visitor(company.project, company.member)
         print(f"{'median of ' + str(ROUNDS) + ', ms':18}{'admin':>8}{'member':>8}")
-        for name, address in addresses(company).items():
-            medians = [statistics.median(timed(each, address) for _ in range(ROUNDS)) for each in browsers]
+        pages = addresses(company)
+        # One person after the other. If they took turns at this pace, the server would hold each back for the other.
+        columns = [
+            [statistics.median(timed(browser, address) for _ in range(ROUNDS)) for address in pages.values()]
+            for browser in browsers
+        ]
+        for name, *medians in zip(pages, *columns, strict=True):
             print(f"{name:18}" + "".join(f"{ms:8.0f}".replace("nan", "  -") for ms in medians))
         print(f"load average {os.getloadavg()[0]:.1f}")
 
