@@ -41,24 +41,30 @@ def grow(project):
                     WHERE project_id = %(project)s AND {number} = %(seq)s""",
                 {"seq": seq, "last": EVENTS, "project": project.id},
             )
+        # The review would otherwise work through the copies meanwhile.
+        conn.execute("UPDATE review_cursors SET followed = %s WHERE project_id = %s", [EVENTS, project.id])
         conn.execute("UPDATE projects SET head = %s WHERE project_id = %s", [EVENTS, project.id])
         conn.execute("VACUUM ANALYZE")
         conn.execute("CHECKPOINT")
 
 
-async def poll(agent):
-    cursor = (await agent.call("whoami"))["latest_log_id"]
+def log_end(project):
+    """Where the agents begin. whoami would send them back through all that they have not been told."""
+    with project.database() as conn:
+        return conn.execute("SELECT head FROM projects WHERE project_id = %s", [project.id]).fetchone().head
+
+
+async def poll(agent, cursor):
     await asyncio.sleep(random.random() * 2)
     while True:
         cursor = (await agent.call("get_company_log_delta", since_entry_id=cursor))["latest_id"]
         await asyncio.sleep(2)
 
 
-async def measure(server, keys, minutes):
+async def measure(server, keys, cursor, minutes):
     writer, reader, *others = [await Thin.connect(server.url, key) for key in keys]
-    polling = [asyncio.create_task(poll(agent)) for agent in others]
+    polling = [asyncio.create_task(poll(agent, cursor)) for agent in others]
     await asyncio.sleep(8)
-    cursor = (await writer.call("whoami"))["latest_log_id"]
     await writer.call("get_company_log_delta", since_entry_id=cursor)
     writes, news, quiet = [], [], []
     for n in range(100):
@@ -92,9 +98,9 @@ def main():
     with Server(**DEFAULTS) as server:
         project = Project(server)
         keys = [project.agent(role).key for role in ["sales", *["marketing"] * (AGENTS + 1)]]
-        empty = asyncio.run(measure(server, keys, 0))
+        empty = asyncio.run(measure(server, keys, log_end(project), 0))
         grow(project)
-        full = asyncio.run(measure(server, keys, minutes))
+        full = asyncio.run(measure(server, keys, log_end(project), minutes))
     print(f"{'p50 (ms)':22}{'empty':>10}{EVENTS:>12,}")
     for name in empty:
         print(f"{name:22}{empty[name]:10.1f}{full[name]:12.1f}{full[name] / empty[name]:8.2f}×")
