@@ -6,7 +6,6 @@ here were fitted.
 """
 
 import math
-import operator
 import re
 from collections.abc import Iterator, Set
 from itertools import chain, pairwise
@@ -18,7 +17,7 @@ from commonbrain.core.notes.rules import terms
 from commonbrain.core.notes.rules.terms import Sought
 from commonbrain.search.rules import asking
 from commonbrain.search.rules import sentences as prose
-from commonbrain.search.rules.strength import Closeness
+from commonbrain.search.rules.strength import Closeness, dot
 
 _POINTS_AT_SOMETHING = re.compile(r"(?i)\b(?:this|these|those|here)\b")
 _HISTORY = re.compile(r"(?i)(?:^|/)(?:change.?log|release.?notes|changes|history|news)\.[a-z.]+$")
@@ -56,10 +55,6 @@ _BY_WORDS = Signals(-2.8, -0.5, -4, -1.3, phrase=1.4, share=6.8, emphasis=5.6, t
 _WITH_MEANING = Signals(-2.6, -0.7, -4, -1.3, phrase=1.4, share=6.4, emphasis=1.3, title=2.5, closeness=9.8, strength=1)
 
 
-def _dot(weights: list[float] | Signals, values: list[float] | Signals) -> float:
-    return float(sum(map(operator.mul, weights, values)))
-
-
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
     return pairwise(map(terms.stem, terms.telling_words(text)))
 
@@ -87,7 +82,7 @@ class Judge:
     def _emphasis(self, parts: list[prose.Sentence]) -> float:
         words = sum(part.words for part in parts)
         times = [sum([part.counts.get(need.term.term, 0) for part in parts]) for need in self._asked.needs]
-        return math.log1p(_dot(self._weights, [count / (count + 0.5 + words / _USUAL_WORDS) for count in times]))
+        return math.log1p(dot(self._weights, [count / (count + 0.5 + words / _USUAL_WORDS) for count in times]))
 
     def signals(self, path: str, heading: str, text: str, closeness: float, strength: float) -> Signals:
         name = path.rpartition("/")[2].removesuffix(".md")
@@ -102,9 +97,9 @@ class Judge:
             points=bool(_POINTS_AT_SOMETHING.search(self._prompt)),
             phrase=min(max((sum(map(everyday_words.telling, pair)) for pair in shared_pairs), default=0), 1.5),
             # The constants keep a prompt of one or two everyday words from having a full share anywhere.
-            share=max((_dot(self._telling, met) for met in in_sentences), default=0) / (sum(self._telling) + 0.5),
+            share=max((dot(self._telling, met) for met in in_sentences), default=0) / (sum(self._telling) + 0.5),
             emphasis=self._emphasis(parts),
-            title=_dot(self._weights, self._met(in_title)) / (sum(self._weights) + 0.2),
+            title=dot(self._weights, self._met(in_title)) / (sum(self._weights) + 0.2),
             closeness=closeness,
             strength=strength,
         )
@@ -115,7 +110,7 @@ class Judge:
             return -math.inf
         signals = self.signals(path, heading, text, closeness.value, strength)
         reliance = closeness.trust**2
-        return reliance * _dot(_WITH_MEANING, signals) + (1 - reliance) * _dot(_BY_WORDS, signals)
+        return reliance * dot(_WITH_MEANING, signals) + (1 - reliance) * dot(_BY_WORDS, signals)
 
     def best_run(self, found: list[Sentence], chars: int) -> list[Sentence]:
         """Gives the adjacent sentences that fit in so many characters and hold most of the prompt."""
@@ -127,7 +122,7 @@ class Judge:
             end = start + len(sentences.first(found[start:], chars))
             in_run = [max(credits) for credits in zip(*met[start:end], strict=True)]
             # Of runs that hold the same words, the one that opens on them shows most of what follows.
-            return _dot(self._weights, in_run) + 0.1 * _dot(self._weights, met[start])
+            return dot(self._weights, in_run) + 0.1 * dot(self._weights, met[start])
 
         start = max(range(len(found)), key=worth)
         run = sentences.first(found[start:], chars)

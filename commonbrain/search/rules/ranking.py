@@ -179,8 +179,6 @@ def _rarity(holders: int, size: int) -> float:
 
 def _values_at(wanted: Array, positions: Array, values: Array) -> Array:
     """Gives the value at each wanted position, or 0 if it is not among `positions`, which are in order."""
-    if not len(positions):
-        return np.zeros(wanted.shape)
     nearest = np.minimum(np.searchsorted(positions, wanted), len(positions) - 1)
     return np.where(positions[nearest] == wanted, values[nearest], 0.0)
 

@@ -6,8 +6,7 @@ were fitted.
 """
 
 import math
-import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -87,8 +86,8 @@ CERTAIN = Judgement(1, 1, Closeness(), is_a_lead=True)
 """For a passage that is listed because it is just what was asked for."""
 
 
-def _dot(weights: list[float] | Signals, values: list[float] | Signals) -> float:
-    return float(sum(map(operator.mul, weights, values)))
+def dot(weights: Sequence[float], values: Sequence[float]) -> float:
+    return sum(weight * value for weight, value in zip(weights, values, strict=True))
 
 
 class Judge:
@@ -121,9 +120,9 @@ class Judge:
         lacked = [need.is_exact * (1 - credit) for need, credit in zip(self._asked.needs, met, strict=True)]
         return Signals(
             base=1,
-            share=max(_dot(self._weights, self._met(pair)) for pair in pairs) / self._whole,
-            amount=math.log1p(_dot(self._weights, met)),
-            lacks_exact=_dot(self._weights, lacked) / self._whole,
+            share=max(dot(self._weights, self._met(pair)) for pair in pairs) / self._whole,
+            amount=math.log1p(dot(self._weights, met)),
+            lacks_exact=dot(self._weights, lacked) / self._whole,
             names_unknown=self._names_unknown,
             length=math.log(words + 5),
             closeness=closeness,
@@ -146,8 +145,8 @@ class Judge:
         held = [in_title | asking.held_in(sentence.terms, sought) for sentence in parts] or [in_title]
         signals = self._signals(held, sum(sentence.words for sentence in parts), closeness.value)
         reliance = closeness.trust**2
-        by_words = _dot(_BY_WORDS, signals)
-        strength = _chance(reliance * _dot(_WITH_MEANING, signals) + (1 - reliance) * by_words)
+        by_words = dot(_BY_WORDS, signals)
+        strength = _chance(reliance * dot(_WITH_MEANING, signals) + (1 - reliance) * by_words)
         if not self._asked.has_a_subject:
             return Judgement(0, signals.share, closeness, is_a_lead=True)
         if signals.share >= _WHOLE_QUERY:

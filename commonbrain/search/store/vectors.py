@@ -169,7 +169,7 @@ def log_head(conn: Conn, project: str) -> int:
 
 
 def _literal(vector: Sequence[float]) -> str:
-    return "[" + ",".join(["%.5f"] * len(vector)) % tuple(vector) + "]"
+    return "[" + ",".join(f"{value:.5f}" for value in vector) + "]"
 
 
 def _still_holds(conn: Conn, project: str, model: str, passage: PendingPassage) -> bool:
