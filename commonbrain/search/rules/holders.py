@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from commonbrain.core.notes.rules.passages import MOST_TIMES
 from commonbrain.search.rules.ranking import Array
-
-_MOST_TIMES = 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ def added_up(numbers: Array, times: Array) -> Holders:
     numbers, times = numbers.take(order), times.take(order)
     firsts = np.flatnonzero(np.diff(numbers, prepend=numbers[0] - 1))
     sums = np.add.reduceat(times, firsts, dtype="u4")
-    return Holders(numbers.take(firsts), np.minimum(sums, _MOST_TIMES).astype("u1"))
+    return Holders(numbers.take(firsts), np.minimum(sums, MOST_TIMES).astype("u1"))
 
 
 def together(parts: list[Holders]) -> Holders:

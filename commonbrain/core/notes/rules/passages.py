@@ -16,7 +16,7 @@ CHARS = 1600
 # Scripts that take more bytes say more in a character, and cost a model more tokens.
 _BYTES = 2600
 _HEADER_CHARS = 600
-_MOST_TIMES = 255
+MOST_TIMES = 255
 _SAYS_LITTLE_CHARS = 60
 
 _BREAKS = [re.compile(f"(?s).*(?:{mark})") for mark in (r"\n\n", r"\n", r"[.!?]\s|[。！？؟।]", r"\s")]
@@ -48,7 +48,7 @@ def _counted(name: str, heading: str, text: str) -> tuple[Counter[str], int]:
         more, words = _count_lines(lines)
         counts.update(more)
         length += words
-    return Counter({term: min(times, _MOST_TIMES) for term, times in counts.items() if term}), length
+    return Counter({term: min(times, MOST_TIMES) for term, times in counts.items() if term}), length
 
 
 @dataclass(frozen=True)
