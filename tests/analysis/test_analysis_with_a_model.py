@@ -158,6 +158,16 @@ def test_a_run_can_be_watched_cancelled_or_overtaken_while_the_model_thinks(proj
     assert PRICE not in shop.text(PULSE)
 
 
+def test_an_answer_outlasts_an_outage_and_is_not_paid_for_again(project, stand_in, repository):
+    choose(project, stand_in, "anthropic")
+    stand_in.respond = last_line
+    with project.outage("UPDATE OF claims", "repository_files"):
+        shop = Connected(project, repository)
+    assert (shop.first["state"], shop.first["usage"]["calls"]) == ("done", 3)
+    assert list(map(file_of, stand_in.calls)) == ["README.md", "ROADMAP.md", "docs/brand.md"]
+    assert "coffee" in shop.text(PULSE)
+
+
 def test_a_killed_worker_loses_nothing_and_repeats_no_finished_call(stand_in, repository):
     given = {f"LLM_{name.upper()}": value for name, value in stand_in.settings("anthropic").items()}
     release = threading.Event()

@@ -246,21 +246,11 @@ def test_the_command_adds_a_folder_and_one_bad_file_stops_no_other(project, tmp_
 
 
 def test_an_outage_uses_up_none_of_an_uploads_tries(project):
-    away_three_times = f"""
-        CREATE SEQUENCE refusals;
-        CREATE FUNCTION be_away() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-            IF nextval('refusals') <= 3 THEN RAISE cannot_connect_now; END IF; RETURN NEW; END $$;
-        CREATE TRIGGER away BEFORE INSERT ON passages FOR EACH ROW
-            WHEN (NEW.project_id = '{project.id}') EXECUTE FUNCTION be_away()"""
+    with project.outage("INSERT", "passages"):
+        upload = ok(send(project.owner, "kiwi.txt", "Kiwis ripen in May."))
+        assert settled(project.owner, upload)["state"] == "ready"
     with project.database() as conn:
-        conn.execute(away_three_times)
-        try:
-            upload = ok(send(project.owner, "kiwi.txt", "Kiwis ripen in May."))
-            assert settled(project.owner, upload)["state"] == "ready"
-            query = "SELECT attempts, last_value > 3 FROM uploads, refusals WHERE id = %s"
-            assert conn.execute(query, [upload["upload_id"]]).fetchone() == (2, True)
-        finally:
-            conn.execute("DROP FUNCTION be_away CASCADE; DROP SEQUENCE refusals")
+        assert conn.execute("SELECT attempts FROM uploads WHERE id = %s", [upload["upload_id"]]).fetchone() == (2,)
 
 
 def test_an_upload_completes_once_though_the_worker_dies_under_it():

@@ -149,6 +149,23 @@ class Project:
         with psycopg.connect(self.server.database_url, autocommit=True, row_factory=namedtuple_row) as conn:
             yield conn
 
+    @contextmanager
+    def outage(self, writes, table):
+        """PostgreSQL says that it is away to the next three of these writes to a table. All three must come."""
+        away_three_times = f"""
+            CREATE SEQUENCE refusals;
+            CREATE FUNCTION be_away() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                IF nextval('refusals') <= 3 THEN RAISE cannot_connect_now; END IF; RETURN NEW; END $$;
+            CREATE TRIGGER away BEFORE {writes} ON {table} FOR EACH ROW
+                WHEN (NEW.project_id = '{self.id}') EXECUTE FUNCTION be_away()"""
+        with self.database() as conn:
+            conn.execute(away_three_times)
+            try:
+                yield
+                assert conn.execute("SELECT last_value FROM refusals").fetchone().last_value > 3
+            finally:
+                conn.execute("DROP FUNCTION be_away CASCADE; DROP SEQUENCE refusals")
+
     def tables_holding(self, text):
         """The tables in which a row holds this text. Other projects' rows do not count: other tests wrote them."""
         tables = """SELECT table_name, bool_or(column_name = 'project_id') FROM information_schema.columns
