@@ -17,7 +17,8 @@ def ranked(word, texts, threads=None):
         gist=np.arange(len(texts)),
     )
     at = np.flatnonzero([word in text for text in texts])
-    return {texts[n] for n in ranking.rank(shelf, [ranking.Occurrences(1, at, np.ones(len(at)))], None, 10).at}
+    keywords = ranking.by_keywords(shelf, [ranking.Occurrences(1, at, np.ones(len(at)))])
+    return {texts[n] for n in ranking.rank(shelf, keywords, None, 10).at}
 
 
 def test_in_a_conversation_a_reply_needs_no_word_of_its_question():

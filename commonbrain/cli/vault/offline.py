@@ -82,8 +82,10 @@ def _best(among: list[Placed], query: str, limit: int, room: int) -> list[Answer
         at = np.flatnonzero(times)
         occurrences.append(ranking.Occurrences(weight, at, times[at]))
     columns = [(p.counted[1], hash(each.key), p.asks, p.gist) for each, p in zip(among, every, strict=True)]
-    ranked = ranking.rank(ranking.Shelf(*np.array(columns, "i8").reshape(-1, 4).T), occurrences, None, limit)
-    weights = dict(zip(sought, ranked.weights, strict=True))
+    shelf = ranking.Shelf(*np.array(columns, "i8").reshape(-1, 4).T)
+    keywords = ranking.by_keywords(shelf, occurrences)
+    ranked = ranking.rank(shelf, keywords, None, limit)
+    weights = dict(zip(sought, keywords.weights, strict=True))
     hits: list[Answer] = []
     for n in ranked.at:
         hit = among[n].where | {

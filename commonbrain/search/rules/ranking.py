@@ -14,7 +14,7 @@ Array = NDArray[Any]
 _K1, _B = 1.2, 0.5
 _CANDIDATES = 200
 # Where cosines are estimates, the best passages get exact ones before the candidates are chosen. That is at least
-# so many, and more among more: the square root of their number.
+# so many, and more among more: half the square root of their number.
 _SCORED_EXACTLY = 300
 # The usual length is taken as if there were this many more short passages, since a handful do not show it.
 _UNSEEN = 10
@@ -55,6 +55,20 @@ class Occurrences:
 
 
 @dataclass(frozen=True)
+class Keywords:
+    """How well each passage's own words match the query."""
+
+    # Of each term, in the order given: its weight times its rarity.
+    weights: list[float]
+    # The terms with those weights, and how dense each is in the passages that hold it.
+    terms: list[Occurrences]
+    densities: list[Array]
+    # Each passage's BM25, as a share of the best or of `least`, whichever is more.
+    scores: Array
+    least: float
+
+
+@dataclass(frozen=True)
 class Meaning:
     """How close each passage is to the query."""
 
@@ -92,8 +106,6 @@ class Ranked:
     # How many other passages that match say the same as each.
     copies: list[int]
     matched: int
-    # Of each term, in the order given: its weight times its rarity.
-    weights: list[float]
 
 
 def _distinct(at: Array, scores: Array, gist: Array) -> Array:
@@ -147,7 +159,7 @@ def _first_scores(meaning: Meaning | None, by_keyword: Array) -> tuple[Array, Ar
     closeness, related = _closeness(meaning, by_keyword, slice(None))
     scores = by_keyword + closeness
     if meaning and meaning.exact:
-        count = max(_SCORED_EXACTLY, math.isqrt(len(scores)))
+        count = max(_SCORED_EXACTLY, math.isqrt(len(scores)) // 2)
         best = _highest(scores, count)
         best = best[np.argsort(-scores[best], kind="stable")[:count]]
         meaning.sharpen(best)
@@ -192,12 +204,12 @@ def _merged(terms: list[Occurrences], weights: list[float]) -> list[Occurrences]
     return list(by_array.values())
 
 
-def _densities_at(wanted: Array, size: int, terms: list[Occurrences], densities: list[Array]) -> Iterator[Array]:
+def _densities_at(wanted: Array, keywords: Keywords) -> Iterator[Array]:
     """Yields, for each term, its density at each wanted position. That is 0 where a passage lacks it."""
     near, place = np.unique(wanted, return_inverse=True)
-    is_near = np.zeros(size, bool)
+    is_near = np.zeros(len(keywords.scores), bool)
     is_near[near] = True
-    for term, density in zip(terms, densities, strict=True):
+    for term, density in zip(keywords.terms, keywords.densities, strict=True):
         found = np.flatnonzero(is_near.take(term.at))
         of_near = np.zeros(len(near))
         of_near[near.searchsorted(term.at.take(found))] = density.take(found)
@@ -213,25 +225,31 @@ def _copies(gist: Array, matches: Array, kept_gists: Array) -> list[int]:
     return [tally[gist] - 1 for gist in kept_gists.tolist()]
 
 
-def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count: int) -> Ranked:
+def by_keywords(shelf: Shelf, terms: list[Occurrences]) -> Keywords:
+    """Scores each passage by its own words alone."""
+    size = len(shelf.length)
+    weights = [term.weight * _rarity(len(term.at), size) for term in terms]
+    terms = _merged(terms, weights)
+    usual_length = (float(shelf.length.sum(dtype="f8")) + _UNSEEN * _SHORT_WORDS) / (size + _UNSEEN)
+    densities = [term.times / (1 - _B + _B / usual_length * shelf.length.take(term.at)) for term in terms]
+    scores = np.zeros(size, "f4")
+    for term, density in zip(terms, densities, strict=True):
+        np.add.at(scores, term.at, (term.weight * density / (density + _K1)).astype("f4", copy=False))
+    least = _GOOD_MATCH * sum(weights) or 1
+    scores /= max(scores.max(initial=0), least)
+    return Keywords(weights, terms, densities, scores, least)
+
+
+def rank(shelf: Shelf, keywords: Keywords, meaning: Meaning | None, count: int) -> Ranked:
     """Gives the best `count` passages. A score is BM25 as a share of its best, plus the cosine.
 
     Rank fusion would do harm wherever the model is weak.
     """
-    size = len(shelf.length)
-    weights = [term.weight * _rarity(len(term.at), size) for term in terms]
+    size, alone = len(shelf.length), keywords.scores
     if not size:
-        return Ranked([], [], [], 0, weights)
+        return Ranked([], [], [], 0)
 
     # First each passage is scored alone, to choose the candidates.
-    terms = _merged(terms, weights)
-    usual_length = (float(shelf.length.sum(dtype="f8")) + _UNSEEN * _SHORT_WORDS) / (size + _UNSEEN)
-    densities = [term.times / (1 - _B + _B / usual_length * shelf.length.take(term.at)) for term in terms]
-    alone = np.zeros(size, "f4")
-    for term, density in zip(terms, densities, strict=True):
-        np.add.at(alone, term.at, (term.weight * density / (density + _K1)).astype("f4", copy=False))
-    least = _GOOD_MATCH * sum(weights) or 1
-    alone /= max(alone.max(), least)
     first, matches = _first_scores(meaning, alone)
     best = _candidates(first * matches, shelf.gist, max(_CANDIDATES, 2 * count))
     flow = _flow(first)
@@ -242,7 +260,7 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
     at = np.unique(np.clip(best[:, None] + np.arange(-2, 3), 0, size - 1))
     at = at[matches[at]]
     if not len(at):
-        return Ranked([], [], [], 0, weights)
+        return Ranked([], [], [], 0)
 
     # Then the candidates are scored again, with a share of their neighbours' words.
     around = np.clip(at[:, None] + _AROUND, 0, size - 1)
@@ -251,10 +269,10 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
     lent = joined * _LENT * lean[:, None]
     scores = np.zeros(len(at))
     shares = np.column_stack([np.ones(len(at)), lent])
-    for term, held in zip(terms, _densities_at(np.column_stack([at, around]), size, terms, densities), strict=True):
+    for term, held in zip(keywords.terms, _densities_at(np.column_stack([at, around]), keywords), strict=True):
         own = np.einsum("ij,ij->i", held, shares)
         scores += term.weight * own / (own + _K1)
-    scores /= max(scores.max(), least)
+    scores /= max(scores.max(), keywords.least)
     if meaning:
         meaning.sharpen(at[_highest(scores + _closeness(meaning, alone, at)[0], 2 * count)])
     scores += _closeness(meaning, alone, at)[0]
@@ -264,4 +282,4 @@ def rank(shelf: Shelf, terms: list[Occurrences], meaning: Meaning | None, count:
     scores *= 1 - _GIVEN_UP * lean * shelf.asks[at]
     order = _distinct(at, scores, shelf.gist)[:count]
     copies = _copies(shelf.gist, matches, shelf.gist[at[order]])
-    return Ranked(at[order].tolist(), scores[order].tolist(), copies, int(np.count_nonzero(matches)), weights)
+    return Ranked(at[order].tolist(), scores[order].tolist(), copies, int(np.count_nonzero(matches)))

@@ -215,10 +215,11 @@ class Searcher:
                 corrected[need.word] = meant
         return asked, corrected
 
-    def _ranked(
-        self, asked: Asked, occurrences: dict[Sought, Occurrences], meaning: Meaning | None, count: int
-    ) -> Found:
-        ranked = ranking.rank(self.among.shelf, list(occurrences.values()), meaning, count)
+    def _ranked(self, asked: Asked, occurrences: dict[Sought, Occurrences], count: int, *, by_meaning: bool) -> Found:
+        # The words come first, since another core may still be working out the meaning.
+        keywords = ranking.by_keywords(self.among.shelf, list(occurrences.values()))
+        meaning = self._meaning if by_meaning and isinstance(self._meaning, Meaning) else None
+        ranked = ranking.rank(self.among.shelf, keywords, meaning, count)
         numbers = self.among.numbers[ranked.at].tolist()
         hits = self.hits_at(numbers)
         for number, score, copies in zip(numbers, ranked.scores, ranked.copies, strict=True):
@@ -229,7 +230,7 @@ class Searcher:
             hits=list(hits.values()),
             matched=ranked.matched,
             asked=asked,
-            weights=dict(zip(occurrences, ranked.weights, strict=True)),
+            weights=dict(zip(occurrences, keywords.weights, strict=True)),
             log_id=self.log_id,
             gaps=self.gaps,
             size=len(self.among.numbers),
@@ -243,12 +244,11 @@ class Searcher:
         asked, corrected = self._corrected(asked, occurrences)
         if corrected:
             occurrences = self._occurrences(asked.weights)
-        meaning = self._meaning if asked.weights and isinstance(self._meaning, Meaning) else None
-        found = self._ranked(asked, occurrences, meaning, count)
+        found = self._ranked(asked, occurrences, count, by_meaning=bool(asked.weights))
         found.corrected = corrected
         return found
 
     def like(self, text: str, count: int) -> list[Hit]:
         """Gives the passages that share most words with another text than the query."""
         asked = asking.asked(text)
-        return self._ranked(asked, self._occurrences(asked.weights), None, count).hits
+        return self._ranked(asked, self._occurrences(asked.weights), count, by_meaning=False).hits

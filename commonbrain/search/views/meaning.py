@@ -25,7 +25,7 @@ from commonbrain.search.views.scope import Scope
 
 MOST_COMPARED_EXACTLY = 5000
 _SAMPLE = 300
-# The signs of so many passages are scanned on another core, while the search reads the holders of its words.
+# The signs of so many passages are scanned on another core, while the search scores its words.
 _SCANNED_MEANWHILE = 150_000
 _scanning = ThreadPoolExecutor(2, thread_name_prefix="signs")
 _DISTANCE = np.dtype([("number", ">i4"), ("distance", ">f8")])
