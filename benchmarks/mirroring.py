@@ -18,6 +18,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.sync import settle
 from tests.support.clients import Project, ok
 from tests.support.clones import Clone
 from tests.support.mirrors import changes
@@ -123,6 +124,8 @@ def drill(server, original, commits, only, scratch):
 
     ok(fresh.owner.add_source(**fresh.settings, every_seconds=1))
     fresh.round()
+    # Any work that is left from the steps above would count as the rounds'.
+    settle(server)
     seen, cpu = {fresh.look()["synced_at"]}, cpu_seconds(server)
     while len(seen) <= 10:
         seen.add(fresh.look()["synced_at"])
