@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 from benchmarks.million import Corpus
-from benchmarks.sync import settle
 from benchmarks.thin import Thin
+from benchmarks.turns import settle
 from commonbrain import features
 from tests.conftest import UNLIMITED
 from tests.support.clients import Project, ok

@@ -10,8 +10,8 @@ from functools import partial
 
 import psutil
 
-from benchmarks.sync import PRICES
 from benchmarks.thin import Thin
+from benchmarks.turns import PRICES
 from tests.conftest import UNLIMITED
 from tests.support.clients import PULSE, Project, ok
 from tests.support.evidence import fact, link, second_api

@@ -12,12 +12,10 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from benchmarks.thin import Thin
+from benchmarks.turns import processor_seconds
 from tests.conftest import UNLIMITED
 from tests.support import releases
 from tests.support.clients import Project, ok
@@ -53,14 +51,6 @@ WORK = {
     "A value that has a copy": lambda number: swap(PRICING, "Plans", ("$49", "$59"), number),
     "A section read": lambda _: ("read_brain_section", {"file_name": PRICING, "heading": "Plans"}),
 }
-
-
-def processor_seconds(processes):
-    used = 0
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            used += sum(process.cpu_times()[:2])
-    return used
 
 
 async def timed(agent, pause, tool, arguments):

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.sync import settle
+from benchmarks.turns import settle
 from tests.support.clients import Project, ok
 from tests.support.clones import Clone
 from tests.support.mirrors import changes

@@ -17,8 +17,8 @@ from dataclasses import dataclass
 import psutil
 
 from benchmarks import floods
-from benchmarks.sync import PRICES, settle
 from benchmarks.thin import Thin
+from benchmarks.turns import PRICES, settle
 from tests.conftest import UNLIMITED
 from tests.support.clients import Project, ok
 from tests.support.servers import Server

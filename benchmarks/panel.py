@@ -5,7 +5,8 @@ import random
 import statistics
 import time
 
-from benchmarks.sync import UNLIMITED, settle
+from benchmarks.turns import settle
+from tests.conftest import UNLIMITED
 from tests.support.clients import ok
 from tests.support.servers import Server
 from tests.support.showcase import Showcase

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
+import psutil
 
 from tests.support.clients import HTTP
 from tests.support.servers import ROOT, eventually, free_port
@@ -28,8 +29,12 @@ def _installed():
 
 
 class Peer:
-    def __init__(self, url, master_key, home):
+    def __init__(self, process, url, master_key, home):
+        self._process = psutil.Process(process.pid)
         self.url, self.home, self.headers = url, Path(home), {"authorization": f"Bearer {master_key}"}
+
+    def processes(self):
+        return [self._process, *self._process.children(recursive=True)]
 
     def up(self):
         with suppress(httpx2.TransportError):
@@ -64,7 +69,7 @@ def running():
             command, cwd=home, env={"PATH": os.environ["PATH"], "HOME": home, **settings}, **quiet
         ) as process:
             try:
-                peer = Peer(f"http://127.0.0.1:{port}", key, home)
+                peer = Peer(process, f"http://127.0.0.1:{port}", key, home)
                 eventually(peer.up)
                 peer.admin("/projects", project_id="acme", project_name="Acme")
                 yield peer

@@ -1,23 +1,15 @@
 """Reads and writes with no proposal waiting, and with 1,000: python -m benchmarks.proposals"""
 
 import asyncio
-import statistics
 
 from temporalio.client import Client
 
-from benchmarks.sync import DEFAULTS, latencies, settle, throughput
 from benchmarks.thin import Thin
+from benchmarks.turns import DEFAULTS, Side, compare, report
 from tests.support.clients import PULSE, Project
 from tests.support.servers import Server
 
 WAITING = 1000
-
-
-async def measure(project):
-    """Each latency is the median of three rounds, since one round is short enough to fall inside some other job."""
-    agents = [await Thin.connect(project.server.url, project.agent("sales").key) for _ in range(8)]
-    rounds = [await latencies(agents[0]) for _ in range(3)]
-    return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]} | await throughput(agents, 4)
 
 
 async def propose(project):
@@ -34,17 +26,12 @@ async def propose(project):
 
 
 def main():
-    with Server(**DEFAULTS) as server:
-        settle(server)
-        none = asyncio.run(measure(Project(server)))
-        project = Project(server)
+    with Server(**DEFAULTS) as empty, Server(**DEFAULTS) as busy:
+        project = Project(busy)
         asyncio.run(propose(project))
-        settle(server)
-        many = asyncio.run(measure(project))
-    print(f"{'':28}{'none':>10}{WAITING:>10,}{'change':>10}")
-    for name in none:
-        change = f"{many[name] / none[name] - 1:+.0%}" if none[name] else ""
-        print(f"{name:28}{none[name]:10.1f}{many[name]:10.1f}{change:>10}")
+        sides = [Side.of("None", Project(empty)), Side.of(f"{WAITING:,}", project)]
+        asyncio.run(compare(sides, writers=[8]))
+    report(*sides)
 
 
 if __name__ == "__main__":

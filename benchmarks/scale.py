@@ -8,8 +8,8 @@ import time
 
 import psutil
 
-from benchmarks.sync import DEFAULTS, PRICES, write
 from benchmarks.thin import Thin
+from benchmarks.turns import DEFAULTS, PRICES, write
 from tests.support.clients import PULSE, Project, ok
 from tests.support.servers import Server
 
