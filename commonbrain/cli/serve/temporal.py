@@ -21,6 +21,8 @@ TUNING = {
     **{f"matching.numTaskqueue{use}Partitions": 1 for use in ("Read", "Write")},
     # A write has ended by the next look, so it enters the UI's list once and not twice.
     "history.visibilityProcessorMaxPollRPS": 2,
+    # The development server would read the search attributes from its database at the start of every workflow.
+    "system.forceSearchAttributesCacheRefreshOnRead": "false",
 }
 
 
