@@ -4,6 +4,7 @@ A shared machine's speed changes from minute to minute, so only turns that follo
 """
 
 import asyncio
+import itertools
 import statistics
 import time
 from collections import defaultdict
@@ -20,8 +21,10 @@ DEFAULTS = {"EMBEDDING_MODEL": None} | UNLIMITED
 """Default settings, embeddings included, but for the rate limits."""
 
 PRICES = {"file_name": PULSE, "heading": "Pricing Tiers"}
-ROUNDS = 5
-WRITERS_SECONDS = 1
+# No longer than a server waits before the work that follows a write, so that this falls in no other side's turn.
+WRITERS_SECONDS = 0.5
+
+_prices = itertools.count(100)
 
 
 class Side:
@@ -40,6 +43,8 @@ class Side:
     async def agents(self, count, role="sales"):
         """Connects anew, since a server may close a connection that is idle during another's turn."""
         agents = [await Thin.connect(self.server.url, self._key(role, f"{role}-{n}")) for n in range(count)]
+        for agent in agents:
+            await agent.call("whoami")
         yield agents
         for agent in agents:
             agent.close()
@@ -86,16 +91,18 @@ async def _reads(side):
         }
 
 
-async def _writes(side):
+async def _change_price(agent):
+    await write(agent, **PRICES, patch_content=f"- Pro: ${next(_prices)} a month")
+
+
+async def _one_writer(side):
     async with side.agents(1) as [agent]:
+        return {"One writer, p50 (ms)": await median_ms(lambda _: _change_price(agent), 10)}
 
-        async def change_price(_):
-            await write(agent, **PRICES, patch_content=f"- Pro: ${time.time()}")
 
-        return {
-            "One writer, p50 (ms)": await median_ms(change_price, 20),
-            "A lone write, p50 (ms)": await median_ms(change_price, 10, pause=0.1),
-        }
+async def _lone_write(side):
+    async with side.agents(1) as [agent]:
+        return {"A lone write, p50 (ms)": await median_ms(lambda _: _change_price(agent), 1, pause=0.1)}
 
 
 def _desks(count):
@@ -130,31 +137,35 @@ async def _writers(side, count):
     return {f"{count} writers (writes/s)": rate, f"{count} writers (lost)": len(acknowledged) - len(found)}
 
 
-async def _by_turns(sides, measure):
-    for _ in range(ROUNDS):
-        for side in sides:
-            for name, value in (await measure(side)).items():
-                side.figures[name].append(value)
-            # The work that follows a write would otherwise fall in the next side's turn.
-            settle(side.server, seconds=1)
+async def _round(sides, measure):
+    """Gives each side a turn. The last goes first, since the peer's turn may be long, and no work follows it."""
+    for side in reversed(sides):
+        for name, value in (await measure(side)).items():
+            side.figures[name].append(value)
+
+
+def _settle_all(sides):
+    for side in sides:
+        settle(side.server, seconds=1)
 
 
 async def compare(sides, writers=()):
     """Measures writes, reads, and then each number of concurrent `writers`."""
-    for side in sides:
-        settle(side.server)
-    await _by_turns(sides, _writes)
-    await _by_turns(sides, _reads)
+    for measure, rounds in (_one_writer, 10), (_lone_write, 60), (_reads, 10):
+        _settle_all(sides)
+        for _ in range(rounds):
+            await _round(sides, measure)
     for count in writers:
         for side in sides:
             await _add_desks(side, count)
-            settle(side.server)
-        await _by_turns(sides, partial(_writers, count=count))
+        for _ in range(8):
+            _settle_all(sides)
+            await _round(sides, partial(_writers, count=count))
 
 
 def report(first, second):
     """Prints each side's medians, and how many times slower the second was, as the median of the rounds' ratios."""
-    print(f"{'':40}{first.title:>12}{second.title:>12}{'slower by':>12}  range")
+    print(f"{'':40}{first.title:>12}{second.title:>12}{'slower by':>12}")
     for name, firsts in first.figures.items():
         seconds = second.figures[name]
         if "(lost)" in name:
@@ -164,4 +175,4 @@ def report(first, second):
         if "/s" in name:
             ratios = [1 / ratio for ratio in ratios]
         medians = f"{statistics.median(firsts):12,.1f}{statistics.median(seconds):12,.1f}"
-        print(f"{name:40}{medians}{statistics.median(ratios):11.2f}×  {min(ratios):.2f} to {max(ratios):.2f}")
+        print(f"{name:40}{medians}{statistics.median(ratios):11.2f}×")
