@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from psycopg.rows import args_row
 
-from commonbrain.core.db.database import Conn, as_json, column, rows
+from commonbrain.core.db.database import Conn, as_json, column, row_iterator
 from commonbrain.core.ledger.rules.events import ErasableText, Event
 from commonbrain.core.notes.rules import company_files, passages
 from commonbrain.core.notes.rules.passages import Passage
@@ -86,6 +87,7 @@ class IndexWrites:
         self._conn, self._project = conn, project
         self._postings = postings.Edits()
         self._rows: list[dict[str, object]] = []
+        self._deleted: list[Iterator[_Deleted]] = []
 
     def put(self, number: int, wanted: Wanted, passage: Passage, had: Passage | None = None) -> None:
         """Stores a passage under a number. If it `had` less text before, only new terms are added."""
@@ -128,10 +130,12 @@ class IndexWrites:
             return
         query = """DELETE FROM passages WHERE project_id = %s AND number = ANY(%s)
                    RETURNING number, terms"""
-        for row in rows(self._conn, _Deleted, query, [self._project, numbers]):
-            self._postings.remove(row.number, row.terms.split())
+        # The rows are read only in `save`, so that in a pipeline nothing waits for them here.
+        self._deleted.append(row_iterator(self._conn, _Deleted, query, [self._project, numbers]))
 
     def save(self) -> None:
+        for row in chain.from_iterable(self._deleted):
+            self._postings.remove(row.number, row.terms.split())
         if self._rows:
             self._conn.execute(_PUT, [as_json(self._rows)])
         self._postings.save(self._conn, self._project)
@@ -171,6 +175,10 @@ def notes_changed(conn: Conn, project: str, changes: Iterable[tuple[int, Revisio
     """Indexes revisions, each given with the log id of its event."""
     changes = list(changes)
     wanted = [section for seq, revision in changes for section in of_revision(seq, revision)]
+    # Most edits change a section's last passage. Its terms are counted now, while PostgreSQL stores the notes.
+    for section in wanted:
+        if section.passages:
+            _ = section.passages[-1].counted
     replace(conn, project, wanted)
     for seq, revision in changes:
         before, after = revision.before, revision.after
@@ -242,8 +250,8 @@ def replace(conn: Conn, project: str, wanted: list[Wanted]) -> None:
             else:
                 fresh.append((section, passage))
         gone += [row.number for left in unclaimed.values() for row in left]
-    writes.put_new(fresh)
     writes.delete(gone)
+    writes.put_new(fresh)
     if moved:
         numbers, starts, seqs = zip(*moved, strict=True)
         conn.execute(_MOVE, [list(numbers), list(starts), list(seqs), project])

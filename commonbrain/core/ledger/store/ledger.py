@@ -268,9 +268,6 @@ class Ledger:
             return
         conn = self.conn
         with conn.pipeline():
-            self._save_notes()
-            for projection in PROJECTIONS:
-                projection.events_logged(conn, self.project, self._logged)
             if self.policy is not self._saved_policy:
                 policies.save(conn, self.project, self._saved_policy, self.policy)
                 self._policy_version = new_id("v")
@@ -283,5 +280,9 @@ class Ledger:
                 query = """UPDATE projects SET head = %s, head_hash = %s, policy_version = %s
                            WHERE project_id = %s"""
                 conn.execute(query, [self.head, self._hash, self._policy_version, self.project])
+            # Last, so that PostgreSQL stores the rows above while the projections are worked out.
+            self._save_notes()
+            for projection in PROJECTIONS:
+                projection.events_logged(conn, self.project, self._logged)
             conn.execute("SELECT pg_notify(%s, %s)", [CHANNEL, self.project])
         self._events, self._logged, self._revisions, self._settled = [], [], [], []
