@@ -136,13 +136,13 @@ class Call:
         step: str = "",
         project: str | None = None,
         job: Job | None = None,
-        meanwhile: Callable[[], object] | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Answer:
         """Records a change and waits for its outcome.
 
         A call that makes several changes gives each a `step`. The owner names the `project` when it
         is made or deleted. A decision names the `job` that applies it. `meanwhile` is called once
-        the change has passed its checks and been recorded, to start work while it is applied.
+        the change has passed its checks, to start work while it is applied.
         """
         self.hub.disk.check(change)
         ticket = shares.ticket()
@@ -153,11 +153,9 @@ class Call:
         try:
             async with asyncio.timeout(self.hub.settings.write_timeout_seconds):
                 with self.hub.writes.watch(change_id) as outcome:
-                    stored = await self._record(request)
+                    stored = await self._record(request, meanwhile)
                     change_id = stored.id
                     if isinstance(stored, Recorded):
-                        if meanwhile:
-                            meanwhile()
                         self._start_reading_unread()
                         watched = outcome if change_id == request.change_id else None
                         stored = await self.hub.writes.apply(request.project, change_id, job, watched)
@@ -180,7 +178,7 @@ class Call:
             self._own_edit = answer.get("log_id")
         return answer
 
-    async def _record(self, request: recording.Request) -> Recorded | Settled:
+    async def _record(self, request: recording.Request, meanwhile: Callable[[], object]) -> Recorded | Settled:
         """Checks a change, and records it or finds that it is a retry."""
 
         def check_and_record(conn: Conn) -> Recorded | Settled:
@@ -188,9 +186,13 @@ class Call:
             return recording.record(conn, request, self.who)
 
         if not request.change.is_small:
-            return await self.hub.run(check_and_record)
+            stored = await self.hub.run(check_and_record)
+            if isinstance(stored, Recorded):
+                meanwhile()
+            return stored
         recording.check(request.change, self.who)
         with self.hub.writes.starting_early(request.project, request.change_id):
+            meanwhile()
             if await self.hub.first_tries.row(request.change_id, recording.first_try(request)) is not None:
                 return Recorded(request.change_id)
             return await self.hub.run(partial(recording.record, request=request, caller=self.who))
