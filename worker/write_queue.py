@@ -21,4 +21,7 @@ def writes(runtime: Runtime, requests: WaitingRequests) -> Worker:
         activities=[writing.commit_changes, writing.start_jobs],
         workflow_runner=UnsandboxedWorkflowRunner(),
         no_remote_activities=True,
+        # Despite its name, this only has the workflow run on the event loop, with no thread and no
+        # watch for deadlocks. The workflow never blocks, and the thread costs each write half a millisecond.
+        debug_mode=True,
     )
