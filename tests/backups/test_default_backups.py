@@ -1,5 +1,6 @@
 """A home with no settings is backed up."""
 
+import asyncio
 import shutil
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import pytest
 
 from commonbrain.backups.store import archive, backup
 from commonbrain.settings import Settings
+from tests.support import histories
 from tests.support.clients import Project, ok
 from tests.support.restoring import restore
 from tests.support.servers import Server, eventually
@@ -15,6 +17,9 @@ from tests.support.visitors import visitor
 
 def test_a_home_with_no_settings_makes_up_the_days_backup_as_it_starts_and_is_restored_from_it():
     with Server() as server:
+        # On a busy machine the first start's own look could come after the project, and be cut off by the stop.
+        has_looked = 'WorkflowType = "Backup" AND ExecutionStatus = "Completed"'
+        eventually(lambda: asyncio.run(histories.fetch(server, has_looked)))
         project = Project(server)
         project.put("Company/Old.md", "Dodo\n")
         assert "Daily, 14 kept" in visitor(project).text()
