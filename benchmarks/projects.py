@@ -14,8 +14,8 @@ PROJECTS = 200
 def used_once(server):
     """Makes a project and uses it, so that whatever a project leaves in memory is there."""
     project = Project(server)
-    agent = project.agent("sales", "sales-0")
-    ok(agent.write(PULSE, "Pricing Tiers", "- Pro: $59 a month"))
+    agent = project.agent("sales", "first")
+    ok(agent.write(PULSE, "Last year", "- Pro: $59 a month", mode="create"))
     ok(agent.search_brain(query="What does Pro cost?"))
     return project
 
