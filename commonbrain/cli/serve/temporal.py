@@ -19,6 +19,11 @@ TUNING = {
     "history.eventsCacheMaxSizeBytes": 65_536,
     **{f"history.{queue}ProcessorSchedulerWorkerCount": 16 for queue in ("transfer", "timer", "visibility")},
     **{f"matching.numTaskqueue{use}Partitions": 1 for use in ("Read", "Write")},
+    # Nothing here replicates, versions its workers or starts child workflows. The idle workers for those take memory.
+    "history.ReplicationProcessorSchedulerWorkerCount": 1,
+    "history.ReplicationLowPriorityProcessorSchedulerWorkerCount": 1,
+    "system.enableDeploymentVersions": "false",
+    "system.enableParentClosePolicyWorker": "false",
     # A write has ended by the next look, so it enters the UI's list once and not twice.
     "history.visibilityProcessorMaxPollRPS": 2,
     # The development server would read the search attributes from its database at the start of every workflow.
